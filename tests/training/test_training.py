@@ -13,6 +13,7 @@ from pumpwatch.recordings.facts import Facts
 from pumpwatch.recordings.manifest import Entry
 from pumpwatch.recordings.wav import wav_bytes
 from pumpwatch.simulation.pump import Pump
+from pumpwatch_training.evaluation.cross_validation import cross_validate
 from pumpwatch_training.fitting.folds import make_folds
 from pumpwatch_training.table import load_table
 from pumpwatch_training.training import train
@@ -191,3 +192,28 @@ def test_a_fault_is_named_between_the_trained_speeds(record, tmp_path):
 
     assert [verdict(label, 2300) for label in bundle.labels] == ["normal", "cavitation"]
     assert verdict("cavitation", 1400) == "no_finding"
+
+
+@pytest.mark.parametrize(
+    ("speeds", "held_out", "untested"),
+    [((1800, 2300, 2960), "recordings", 8), ((1800, 2960), "stretches", 0)],
+)
+def test_every_fold_can_judge_the_slowest_and_fastest_speed(record, speeds, held_out, untested):
+    entries = [
+        record(label, 2, pump=replace(PUMPS[label], rpm=rpm), rpm=rpm)
+        for label in ("normal", "cavitation")
+        for rpm in speeds
+    ]
+    evaluation = cross_validate(table_of(entries), "default")
+    assert "no_finding" not in evaluation.verdicts
+    assert np.sum(evaluation.labels == "cavitation") == 4 * len(speeds)
+    assert np.sum(evaluation.labels == "normal") == 4 * len(speeds) - untested
+    assert evaluation.folds.held_out["normal"] == held_out
+    assert ("8 healthy windows were not tested" in evaluation.folds.describe()) == bool(untested)
+    assert evaluation.trust.headline == "Promising, but on little evidence"
+
+
+def test_a_fault_outside_the_healthy_speeds_still_counts_as_missed(record):
+    entries = [record("normal", pump=Pump(rpm=rpm), rpm=rpm) for rpm in (2300, 2600, 2960)]
+    entries += [record("worn", pump=Pump(rpm=rpm, impeller=0.3), rpm=rpm) for rpm in (1200, 1500)]
+    assert cross_validate(table_of(entries), "default").trust.headline == "Not to be relied on"

@@ -84,7 +84,7 @@ def compare(
         print(_cost_of_paper_ceemd(table), flush=True)
     sample, times_s = _extract(table, progress, paper_ceemd)
 
-    folds = make_folds(table)
+    folds = make_folds(table, cover_speeds=True)
     most = full_size(table.labels, folds.splits)
     sizes, networks = sorted({*SIZES, *PUBLISHED_SIZES}), installed_networks()
     sized = smaller_splits(table.labels, folds.splits, most, sizes) | {most: folds.splits}

@@ -59,7 +59,7 @@ def cross_validate(table: WindowTable, recipe: str, progress: Progress = no_prog
     if all(np.sum(spread.labels == label) >= 2 for label in table.classes):
         table = spread
     table = table.with_ceemd(ceemd_of(recipe, table), progress)
-    folds = make_folds(table)
+    folds = make_folds(table, cover_speeds=True)
     jobs = ((table.only(train), table.only(test)) for train, test in folds.splits)
     results = []
     for result in map_on_cores(partial(fit_and_judge, recipe), jobs, slow=True):
