@@ -12,7 +12,7 @@ from pumpwatch.diagnosis.assessor import Assessor
 from pumpwatch.diagnosis.bundle import load_bundle
 from pumpwatch.errors import PumpwatchError
 from pumpwatch.simulation.pump import Pump
-from tests.agent.rig import HEALTHY, STOPPED, Rig, events, healthy_bundle
+from tests.agent.rig import HEALTHY, STOPPED, Rig, Scaled, events, healthy_bundle
 
 WORN = Pump(impeller=0.6)
 
@@ -93,3 +93,13 @@ def test_a_failing_shadow_says_so_and_disturbs_nothing(rig, bundles, failure, mo
     status = rig.start().play(HEALTHY, 2)
     assert "is not judging" in status.shadow["problem"]
     assert (status.relay, status.monitor, status.problems) == (True, "ok", [])
+
+
+def test_a_sudden_fall_that_stands_is_the_shadows_too(rig, bundles):
+    dry = Scaled(HEALTHY, 0.35)
+    rig.start(model=bundles[0]).play(HEALTHY, 5)
+    assert "dry running" in rig.play(dry, 4).reason
+    installation.install(rig.state, bundles[1], shadow=True)
+    assert rig.play(dry, 2).shadow["differing"] == 0
+    shadow = rig.start().play(dry, 2).shadow
+    assert (shadow["windows"] > 4, shadow["differing"]) == (True, 0)

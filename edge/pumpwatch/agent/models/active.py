@@ -84,15 +84,12 @@ class ActiveModels:
                 state, learning, self.settings, self._extending
             )
         self.assessor = self.assessor_with(bundle)
-        fall = self._store.latch.fall
-        if fall and self.assessor.fall and fall.baseline == self.baseline_name and not self.vouched:
-            self.assessor.fall.resume(fall.from_db)
 
     def assessor_with(self, bundle: Bundle | None) -> Assessor:
-        """A new assessor, as it would be with that model in force."""
+        """A new assessor, as it would be with that model in force. A sudden fall still stands."""
         inventory = self._store.inventory
         learning = inventory.learning
-        return Assessor(
+        assessor = Assessor(
             self.machine,
             bundle,
             self._own,
@@ -101,6 +98,10 @@ class ActiveModels:
             accepted=inventory.accepted,
             allowance_db=self._allowance_db,
         )
+        fall = self._store.latch.fall
+        if fall and assessor.fall and fall.baseline == self._name_if_judging and not self.vouched:
+            assessor.fall.resume(fall.from_db)
+        return assessor
 
     @property
     def in_question(self) -> bool:
@@ -115,8 +116,10 @@ class ActiveModels:
     @property
     def baseline_name(self) -> str:
         """The baseline that judges, as a capture names it."""
-        if self.assessor.baseline is None:
-            return ""
+        return self._name_if_judging if self.assessor.baseline else ""
+
+    @property
+    def _name_if_judging(self) -> str:
         return (self._own and self._store.inventory.baseline) or MODELS_BASELINE
 
     @property
