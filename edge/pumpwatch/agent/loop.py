@@ -18,10 +18,10 @@ from pumpwatch.agent.reporting.publisher import StatusPublisher
 from pumpwatch.agent.reporting.trial import count_trial
 from pumpwatch.agent.reporting.urgency import UrgencyKeeper
 from pumpwatch.agent.sensing.contact import Contact
-from pumpwatch.agent.sensing.falls import FallDetector
 from pumpwatch.agent.sensing.sensor_health import LONGEST_WINDOW_S, SensorHealth
 from pumpwatch.agent.sensing.sources import Reading
 from pumpwatch.agent.sensing.speeds import SpeedInputs
+from pumpwatch.agent.sensing.stillness import told_of_running
 from pumpwatch.agent.storage.schema import Event
 from pumpwatch.agent.storage.standstill_keeper import StandstillKeeper
 from pumpwatch.agent.storage.store import Store
@@ -50,8 +50,8 @@ class Loop:
         self._urgency = UrgencyKeeper(store.state)
         self._sensor = SensorHealth()
         self._contact = Contact()
-        self._fall = FallDetector()
         self._standstill = StandstillKeeper(store)
+        self._stops = self._standstill.detector
         self._speeds = SpeedInputs()
         self._notices = Notices()
         self._reading = Reading(None)
@@ -98,10 +98,13 @@ class Loop:
         window = replace(window, rpm=self._speeds.choose(reading.offered_speeds, assessor.machine))
         self._judged = window
         gap_s = self._sensor.silent_s + reading.elapsed_s
-        assessment = assessor.assess(window)
-        if not self._told_of_running(assessment):
-            assessment = self._standstill.follow(assessment, assessor.machine)
-        assessment = self._fall.follow(assessment, gap_s)
+        assessment = self._stops.follow(
+            assessor.assess(window),
+            assessor,
+            gap_s,
+            contact=self._contact.closed,
+            in_doubt=self._store.inventory.in_doubt,
+        )
         self._contact = self._contact.checked_against(assessment)
         run_up_s = self.settings.alarms.startup_delay_s
         assessment = self._contact.applied_to(assessment, run_up_s)
@@ -109,11 +112,6 @@ class Loop:
             assessment = self._speeds.applied_to(assessment, run_up_s)
         self._speeds.check(assessment)
         return assessment, assessor.bundle.id if assessor.bundle else None
-
-    def _told_of_running(self, assessment: Assessment) -> bool:
-        """Whether a contact or a speed input says if the pump runs, so that vibration need not."""
-        wired = self._contact.closed_s is not None and not self._contact.problem
-        return wired or assessment.speed_source == "received"
 
     def _advance(self, reading: Reading, assessment: Assessment | None) -> None:
         """Move the clocks, the counts and the sensor's health on by one reading."""
@@ -132,7 +130,7 @@ class Loop:
             store.change(before, "unshelve", "The shelf has expired.")
         if assessment:
             after = observe(after, assessment, settings.alarms, length_s=sensor.length_s)
-            sudden, contact_open = self._fall.fallen, self._contact.says_stopped
+            sudden, contact_open = self._stops.fall.fallen, self._contact.says_stopped
             stops = store.latch.stops.after(
                 assessment, sensor.length_s, sudden=sudden, contact_open=contact_open
             )
@@ -203,7 +201,7 @@ class Loop:
             self._uncaptured = None
             if false_run := self._standstill.save():
                 self._models.unlearn(false_run)
-            told = assessment.running and self._told_of_running(assessment)
+            told = assessment.running and told_of_running(assessment, self._contact.closed)
             self._models.learn(assessment, told=told, stop_seen=self._standstill.stop_seen)
         elif self._sensor.latest is None:
             self.capturer.forget()

@@ -1,20 +1,43 @@
 """The agent's assessment and alarm logic over recordings, with nothing stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from pumpwatch.agent.alarms.finding import vibration_finding
 from pumpwatch.agent.alarms.state_machine import AlarmState, elapse, observe
+from pumpwatch.agent.sensing.sources import windows_of
+from pumpwatch.agent.sensing.stillness import StopDetector
 from pumpwatch.diagnosis.assessment import Assessment
+from pumpwatch.diagnosis.assessor import Assessor
 from pumpwatch.diagnosis.machine import Machine
 from pumpwatch.diagnosis.overall import overall
 from pumpwatch.diagnosis.trend import Outlook, TrendReading, outlook_of, reading_of, with_reading
+from pumpwatch.recordings.reader import Recording
 from pumpwatch.settings.agent import AlarmSettings
 from pumpwatch.window import WINDOW_S
 
 _LONGEST_WAIT_S = 6 * 3_600  # for a second recording to confirm the first: less than a shift
 _READING_S = 60  # of a long recording make one reading of the trend, as on a monitor
+
+
+def assessed(
+    recordings: Sequence[Recording], assessor: Assessor, every_s: float | None = None
+) -> Iterator[Assessment]:
+    """Each window's assessment, as the agent would pass it to the alarms.
+
+    The level may have come down in any way between two recordings, so no sudden fall and no
+    coast-down is looked for across a gap.
+    """
+    stops, assessments = StopDetector(), assessor.assess_all(windows_of(recordings))
+    for recording in recordings:
+        for assessment in islice(assessments, recording.window_count):
+            yield stops.follow(assessment, assessor, WINDOW_S)
+        # Less than a window may be only the recording's end, which is never judged.
+        if (every_s or 0.0) >= (recording.window_count + 1) * WINDOW_S:
+            stops.interrupt()
+            if assessor.fall:
+                assessor.fall.pause("stopped")
 
 
 class Replay:

@@ -53,6 +53,11 @@ class Contact:
     def says_stopped(self) -> bool:
         return self.closed_s == 0 and not self.problem
 
+    @property
+    def closed(self) -> bool | None:
+        """None if none is wired, or it is broken."""
+        return None if self.closed_s is None or self.problem else self.closed_s > 0
+
     def read(self, closed: bool | None, elapsed_s: float) -> "Contact":
         if closed:
             return Contact((self.closed_s or 0.0) + elapsed_s)

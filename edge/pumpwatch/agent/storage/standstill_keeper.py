@@ -6,6 +6,7 @@ import numpy as np
 
 from pumpwatch.agent.sensing.footprints import Footprint
 from pumpwatch.agent.sensing.standstill import FalseRun, Standstill, StandstillDetector
+from pumpwatch.agent.sensing.stillness import StopDetector
 from pumpwatch.agent.storage.state import State
 from pumpwatch.agent.storage.state_file import (
     DamagedStateFileError,
@@ -13,33 +14,27 @@ from pumpwatch.agent.storage.state_file import (
     write_state_file,
 )
 from pumpwatch.agent.storage.store import Store
-from pumpwatch.diagnosis.assessment import Assessment
-from pumpwatch.diagnosis.machine import Machine
 from pumpwatch.dsp.spectrum import decibels
 
 
 class StandstillKeeper:
-    """A `StandstillDetector` that starts from the state folder, and saves what it learns there."""
+    """A `StopDetector` that starts from the state folder, and saves what it learns there."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._forgotten = store, store.standstills_forgotten
         self._saved = _read(store.state)
-        self._detector = StandstillDetector(self._saved)
+        self.detector = StopDetector(self._saved)
 
     @property
     def stop_seen(self) -> bool:
-        return self._detector.known is not None or self._store.latch.stops.count > 0
-
-    def follow(self, assessment: Assessment, machine: Machine) -> Assessment:
-        in_doubt = self._store.inventory.in_doubt
-        return self._detector.follow(assessment, fixed_speed=bool(machine.rpm), in_doubt=in_doubt)
+        return self.detector.standstill.known is not None or self._store.latch.stops.count > 0
 
     def save(self) -> FalseRun | None:
         """Call it after each window, with the lock. Returns a false run that the window showed."""
         if self._forgotten != self._store.standstills_forgotten:
             self._forgotten = self._store.standstills_forgotten
-            self._detector = StandstillDetector(None)
-        detector = self._detector
+            self.detector.standstill = StandstillDetector(None)
+        detector = self.detector.standstill
         if detector.known and detector.known is not self._saved:
             self._saved = detector.known
             _write(self._store.state, detector.known)

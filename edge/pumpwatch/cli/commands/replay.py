@@ -30,8 +30,8 @@ def replay(args: Namespace) -> None:
     from collections import Counter
     from itertools import islice
 
-    from pumpwatch.agent.replay import Replay, ReplayTrend
-    from pumpwatch.agent.sensing.sources import open_recordings, windows_of
+    from pumpwatch.agent.replay import Replay, ReplayTrend, assessed
+    from pumpwatch.agent.sensing.sources import open_recordings
     from pumpwatch.diagnosis.assessor import Assessor
     from pumpwatch.diagnosis.bundle import load_bundle
     from pumpwatch.plain import plain
@@ -42,7 +42,7 @@ def replay(args: Namespace) -> None:
     bundle = load_bundle(args.model) if args.model else None
     assessor = Assessor(machine_from(args).over(settings.pump.machine), bundle, learnable=False)
     recordings = open_recordings(args.files, facts_from(args), bundle)
-    assessments = assessor.assess_all(windows_of(recordings))
+    assessments = assessed(recordings, assessor, every_s)
     player, trend = Replay(settings.alarms, every_s), ReplayTrend(assessor.machine, every_s)
 
     first: dict[str, str] = {}
