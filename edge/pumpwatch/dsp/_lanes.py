@@ -89,7 +89,7 @@ def empty(*shape: int) -> Samples:
     """As `numpy.empty`, but aligned so that no row of lanes straddles two cache lines."""
     size = math.prod(shape)
     memory = np.empty(size + 16, np.float32)
-    return memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(shape)
+    return memory[-memory.__array_interface__["data"][0] % 64 // 4 :][:size].reshape(shape)
 
 
 def spread(number: Any) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 
 from pumpwatch.dsp._lanes import LANES, empty
 from pumpwatch.dsp._sift import decompose, scratch, sift
+from pumpwatch.dsp.spectrum import centred
 from pumpwatch.window import Floats, Samples
 
 NOISE_SHARE = 0.2  # the TfEn paper's Nstd
@@ -33,13 +34,12 @@ def ceemd(
     if not np.isfinite(samples).all():
         raise ValueError("CEEMD needs finite samples.")
     trials, sifts = int(trials), int(sifts)  # a numpy integer would be compiled for anew
-    centred = samples - np.float64(samples[0])  # makes a flat signal exactly zero
-    centred -= centred.mean()
-    peak = np.abs(centred).max()
+    varying = centred(samples)
+    peak = np.abs(varying).max()
 
     found = np.zeros((modes, len(samples)), np.float32)
     if peak > 0:
-        residue = (centred / peak).astype(np.float32)
+        residue = (varying / peak).astype(np.float32)
         bank, signals = _noise_bank(len(samples), trials, sifts, modes), empty(len(samples), LANES)
         decompose(residue, bank, trials, sifts, found, signals, *scratch(len(samples)))
         found *= np.float32(peak)

@@ -13,6 +13,7 @@ from pumpwatch.window import Floats
 # Tapers, and the gaps between a converter's transfers, put side lobes around every strong peak.
 # They all lie under a line that starts this far below the peak and falls away this slowly.
 _SKIRT_DB, _SKIRT_DB_PER_HZ = 14.0, 0.4
+_AROUND = np.arange(3)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +58,16 @@ def find_peaks(power: Floats, floor: Floats, *, bin_hz: float, above_db: float) 
     Each peak is placed by the parabola through its top. Side lobes are left out.
     """
     ratios = (power / floor).max(axis=0)
-    middle = ratios[1:-1]
-    tops = (middle > 10 ** (above_db / 10)) & (middle > ratios[:-2]) & (middle >= ratios[2:])
-    at = np.flatnonzero(tops) + 1
-    left, top, right = decibels(ratios[at + np.array([[-1], [0], [1]])].astype(np.float64))
+    (at,) = (ratios[1:-1] > 10 ** (above_db / 10)).nonzero()
+    near = ratios.take(at + _AROUND)
+    (tops,) = ((near[1] > near[0]) & (near[1] >= near[2])).nonzero()
+    at = at[tops] + 1
+    left, top, right = decibels(near.take(tops, axis=1).astype(np.float64))
     hz = (at + 0.5 * (left - right) / (left - 2 * top + right - 1e-12)) * bin_hz
     slope = _SKIRT_DB_PER_HZ * hz
     from_left = np.maximum.accumulate(top + slope) - slope
     from_right = np.maximum.accumulate((top - slope)[::-1])[::-1] + slope
-    own = top > np.maximum(from_left, from_right) - _SKIRT_DB
-    rms = np.sqrt(np.maximum(power[:, at] - floor[:, at], 0)).T
-    return Peaks(hz, top - above_db, rms).only(own)
+    (own,) = (top > np.maximum(from_left, from_right) - _SKIRT_DB).nonzero()
+    at = at[own]
+    rms = np.sqrt(np.maximum(power.take(at, axis=1) - floor.take(at, axis=1), 0)).T
+    return Peaks(hz[own], top[own] - above_db, rms)

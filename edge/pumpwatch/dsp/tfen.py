@@ -11,14 +11,14 @@ tone from a band of noise.
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from pumpwatch.dsp._bands import BATCH, band_energies
 from pumpwatch.dsp._lanes import empty
-from pumpwatch.window import Floats, Samples
+from pumpwatch.window import Floats, Indices, Samples
 
 FRAME_SAMPLES = 512
 HOP_SAMPLES = 64
@@ -31,6 +31,7 @@ _BLOCK_BINS = (4, 8, 16, 32, 64, 128)
 _DEFINED_HOP, _BLOCK_FRAMES, _BLOCK_STEP = 2, 4, 2
 _GREGORY = (3 / 8, 7 / 6, 23 / 24)  # end weights that make the trapezoid rule exact for cubics
 _ABRUPT = 1.0  # of the mean frame energy; found by trial on clicks and bursts near the ends
+_ENDS = np.array([0, 1, 2, -4, -3, -2])  # the frames from which such a burst would jump
 
 
 def tfen(signals: Floats, *, magnitude: bool = False, block_bins: int = 64) -> Samples:
@@ -50,7 +51,7 @@ def tfen(signals: Floats, *, magnitude: bool = False, block_bins: int = 64) -> S
     if not np.isfinite(peaks).all():
         raise ValueError("TfEn needs finite samples.")
     # Scaled, so that squares neither overflow nor vanish.
-    scaled = np.asarray(rows / (peaks + silent), np.float32)
+    scaled = np.ascontiguousarray(rows / (peaks + silent), np.float32)
     entropies = _integrated(scaled, HOP_SAMPLES, magnitude, block_bins)
     entropies[silent[:, 0]] = 0
     return entropies.astype(np.float32).reshape(signals.shape[:-1])
@@ -64,50 +65,54 @@ def energy_map(signal: Floats) -> Samples:
 
 def _integrated(rows: Samples, hop: int, magnitude: bool, block_bins: int) -> Floats:
     """TfEn from a frame every `hop` samples, and from more for the rows that need them."""
-    starts = np.arange(0, rows.shape[1] - FRAME_SAMPLES + 1, _DEFINED_HOP)
-    blocks = (len(starts) - _BLOCK_FRAMES) // _BLOCK_STEP + 1
+    starts, weights = _frames(rows.shape[1], hop)
+    energies = _band_sums(rows, starts, magnitude, block_bins)
     if hop <= _BLOCK_STEP * _DEFINED_HOP:
-        energies = _band_sums(rows, starts, magnitude, block_bins)
-        frames = sliding_window_view(energies, _BLOCK_FRAMES, axis=1)
-        return _entropy(frames[:, ::_BLOCK_STEP].sum(axis=-1), np.ones(blocks))
+        frames = sliding_window_view(energies, _BLOCK_FRAMES, axis=2)
+        return _entropy(frames[:, :, ::_BLOCK_STEP].sum(axis=-1), weights)
 
-    span = blocks * _BLOCK_STEP * _DEFINED_HOP
-    steps = math.ceil(span / hop)
-    # The first block is centred on a frame that starts at sample 3, and stands for 1 to 5. The
-    # definition's own first and last frames lie just outside, and serve only the check below.
-    grid = 1 + np.arange(steps + 1) * span // steps
-    energies = _band_sums(rows, np.concatenate([[0], grid, [span + 2]]), magnitude, block_bins)
-    weights = np.ones(steps + 1)
-    weights[:3] = weights[:-4:-1] = _GREGORY
-    entropies = _entropy(energies[:, 1:-1], weights * (blocks / steps))
-
+    entropies = _entropy(energies, weights)
     # Only a burst at an end, which few frames see, is too abrupt for the rule.
-    totals = np.einsum("ijk->ij", energies)
-    jumps = np.abs(np.diff(totals)[:, [0, 1, 2, -3, -2, -1]]).max(axis=1)
-    abrupt = jumps > _ABRUPT * totals.mean(axis=1)
+    totals = energies.sum(axis=1)
+    jumps = np.abs(totals.take(_ENDS + 1, axis=1) - totals.take(_ENDS, axis=1)).max(axis=1)
+    abrupt = jumps > _ABRUPT * totals.sum(axis=1) / starts.size
     if abrupt.any():
         entropies[abrupt] = _integrated(rows[abrupt], hop // 4, magnitude, block_bins)
     return entropies
 
 
-def _band_sums(rows: Samples, starts: NDArray[np.intp], magnitude: bool, bins: int) -> Floats:
-    """[rows, frames, bands]: energy or magnitude in bands of so many bins that overlap by half."""
+@lru_cache(maxsize=8)
+def _frames(count: int, hop: int) -> tuple[Indices, Floats]:
+    """Where frames start, and their weights. For the definition's own, those of its blocks."""
+    starts = np.arange(0, count - FRAME_SAMPLES + 1, _DEFINED_HOP)
+    blocks = (len(starts) - _BLOCK_FRAMES) // _BLOCK_STEP + 1
+    if hop <= _BLOCK_STEP * _DEFINED_HOP:
+        return starts, np.ones(blocks)
+    span = blocks * _BLOCK_STEP * _DEFINED_HOP
+    steps = math.ceil(span / hop)
+    # The first block is centred on a frame that starts at sample 3, and stands for 1 to 5. The
+    # definition's own first and last frames lie just outside, and serve only to find a burst.
+    grid = 1 + np.arange(steps + 1) * span // steps
+    weights = np.ones(steps + 3)
+    weights[:4] = weights[:-5:-1] = (0, *_GREGORY)
+    return np.concatenate([[0], grid, [span + 2]]), weights * (blocks / steps)
+
+
+def _band_sums(rows: Samples, starts: Indices, magnitude: bool, bins: int) -> Floats:
+    """[rows, bands, frames]: energy or magnitude in bands of so many bins that overlap by half."""
     count = 2 * _BINS // bins  # of half bands; each two neighbours make a band
-    batches = math.ceil(len(starts) / BATCH)
-    padded = np.resize(starts, batches * BATCH)
-    everywhere = np.add.outer(np.arange(len(rows)) * rows.shape[1], padded).reshape(-1, BATCH)
-    halves = empty(len(everywhere), _BINS if magnitude else count, BATCH)
+    frames = math.ceil(len(starts) / BATCH) * BATCH
+    halves = np.empty((len(rows), _BINS if magnitude else count, frames), np.float32)
     work = empty(FRAME_SAMPLES, BATCH)
-    band_energies(rows.ravel(), everywhere, _TAPER, _BIT_REVERSED, _TWIDDLES, work, halves)
+    padded = starts.take(np.arange(frames), mode="clip")
+    band_energies(rows, padded, _TAPER, _BIT_REVERSED, _TWIDDLES, work, halves)
+    halves = halves[..., : len(starts)]
     if magnitude:
-        halves = np.einsum("ijkl->ijl", np.sqrt(halves).reshape(len(halves), count, -1, BATCH))
-    halves = halves.swapaxes(1, 2).reshape(len(rows), len(padded), count)[:, : len(starts)]
-    return halves[..., 1:] + halves[..., :-1] + 1e-30  # keeps silence out of the logarithm
+        halves = np.sqrt(halves).reshape(len(rows), count, -1, len(starts)).sum(axis=2)
+    return halves[:, 1:] + halves[:, :-1] + 1e-30  # keeps silence out of the logarithm
 
 
 def _entropy(energies: Floats, weights: Floats) -> Floats:
     """Shannon entropy of each row's shares, with each frame counted `weights` times."""
-    total = np.einsum("ijk,j->i", energies, weights)
-    entropies: Floats = np.log(total)
-    entropies -= np.einsum("ijk,j->i", energies * np.log(energies), weights) / total
-    return entropies
+    total = energies.sum(axis=1) @ weights
+    return np.asarray(np.log(total) - (energies * np.log(energies)).sum(axis=1) @ weights / total)

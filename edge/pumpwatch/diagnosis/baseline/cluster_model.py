@@ -121,6 +121,6 @@ def pooled_scale(sets: Sequence[Floats]) -> Floats:
 
 def _scores(distances: Floats, groups: NDArray[np.bool_]) -> Floats:
     """[row, group]. Features that either side lacks are left out."""
-    known = np.isfinite(distances)
-    squares = np.where(known, np.minimum(distances**2, _CLIP**2), 0)
-    return np.asarray(np.sqrt(squares @ groups.T / np.maximum(known.astype(float) @ groups.T, 1)))
+    known, members = np.isfinite(distances).astype(float), groups.T.astype(float)
+    squares = np.fmin(distances**2, _CLIP**2) * known
+    return np.asarray(np.sqrt(squares @ members / np.maximum(known @ members, 1)))

@@ -6,7 +6,7 @@ changes it little, while a resonance or flow noise that grows changes it fully.
 
 import numpy as np
 
-from pumpwatch.diagnosis.measure.features import NAMES, columns_of
+from pumpwatch.diagnosis.measure.features import columns_of
 from pumpwatch.dsp.spectrum import BAND_KNOTS_HZ
 from pumpwatch.window import Floats
 
@@ -26,20 +26,17 @@ _RUNS = _NARROW + _overlapping(_BROAD_BANDS, _BROAD_BANDS // 4)
 NARROW, BROAD, TONES = slice(len(_NARROW)), slice(len(_NARROW), len(_RUNS)), slice(len(_RUNS), None)
 EDGES_HZ = np.array([BAND_KNOTS_HZ[[run.start, run.stop + 1]] for run in _RUNS])
 """[band, 2]: where each narrow and broad band begins and ends."""
-_WEIGHTS = np.array(
-    [
-        np.isin(np.arange(len(NAMES)), columns) / len(columns)
-        for columns in (*(_BANDS[run] for run in _RUNS), *_TONES[:, None])
-    ]
-).T
-LEVELS = _WEIGHTS.shape[1]
+_COLUMNS = np.concatenate([*(_BANDS[run] for run in _RUNS), _TONES])
+_COUNTS = np.array([*map(len, _RUNS), *[1] * _TONES.size])
+_FIRSTS = _COUNTS.cumsum() - _COUNTS
+LEVELS = _COUNTS.size
 _USUAL_DB = np.where(np.arange(LEVELS) < TONES.start, _USUAL_BAND_DB, _USUAL_TONE_DB)
 
 
 def levels_of(rows: Floats) -> Floats:
     """[..., level] in dB from [..., feature]; NaN where any of a level's features is missing."""
-    missing = ~np.isfinite(rows)
-    return np.where(missing @ _WEIGHTS > 0, np.nan, np.where(missing, 0, rows) @ _WEIGHTS)
+    sums = np.add.reduceat(rows.take(_COLUMNS, axis=-1), _FIRSTS, axis=-1, dtype=np.float64)
+    return np.asarray(sums / _COUNTS)
 
 
 def headroom_of(rows: Floats) -> Floats:

@@ -5,7 +5,7 @@ a straight line against the logarithm of the speed, from each duty below to each
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +58,9 @@ class Expected(NamedTuple):
 
     def of(self, by_duty: Floats) -> Floats:
         """[way, ...] from [duty, ...]."""
-        below = by_duty[self.below]
+        below = by_duty.take(self.below, axis=0)
+        if self.above is self.below:
+            return below
         return np.asarray(below + self.share[:, None] * (by_duty[self.above] - below))
 
 
@@ -163,13 +165,18 @@ class Baseline:
         """The speed that the spectra suggest, for a baseline that holds none."""
         return 60 * min(map(shaft_line_hz, self.power))
 
+    @cached_property
+    def _holds_at_any_speed(self) -> bool:
+        return bool(np.isnan(self.spans).any())
+
     def covers(self, rpm: float | None) -> bool:
         """Whether it can judge at this speed."""
-        if rpm is None or np.isnan(self.spans).any():
+        if rpm is None or self._holds_at_any_speed:
             return True
         low_rpm, high_rpm = self.speeds[0].low_rpm, self.speeds[-1].high_rpm
         return low_rpm / PAST_LEARNED <= rpm <= high_rpm * PAST_LEARNED
 
+    @lru_cache(maxsize=2)  # noqa: B019  # three detectors ask about each window
     def expected(self, rpm: float | None) -> Expected:
         """With no speed, every duty. Outside the learned range, those at its nearer end."""
         low, high, _ = self.spans.T
@@ -177,7 +184,7 @@ class Baseline:
         if rpm is None or not self.speeds:
             return Expected(seen, seen, np.zeros(seen.size), seen)
         apart = np.maximum(low / rpm, rpm / high)
-        seen = below = above = np.flatnonzero(~(apart > SAME_SPEED))
+        seen = below = above = seen[~(apart > SAME_SPEED)]
         share = np.zeros(seen.size)
         if not (apart <= SAME_SPEED).any():
             slower, faster = (
@@ -195,7 +202,7 @@ class Baseline:
 
     def quietest_rms_at(self, rpm: float | None) -> float:
         """The level of the quietest duty at this speed, or at the nearest one that it covers."""
-        return float(10 ** (self.expected(rpm).of(self.duties.centres[:, [RMS]]).min() / 20))
+        return float(10 ** (self.expected(rpm).of(self.duties.centres[:, RMS, None]).min() / 20))
 
     def spectrum_for(self, measurement: Measurement) -> tuple[Floats, Floats] | None:
         """`spectrum_at` the measurement's speed and duty; None at a speed that is not covered."""
@@ -227,7 +234,7 @@ class Baseline:
         speeds = "; ".join(map(str, self.speeds))
         if len(self.speeds) > 1:
             speeds += "; and those between"
-        if np.isnan(self.spans).any():
+        if self._holds_at_any_speed:
             speeds = f"{speeds}; also some that were not known" if speeds else "not known"
         return {
             "Learned from": f"{self.windows:,} windows ({self.windows * WINDOW_S:,.0f} s)",

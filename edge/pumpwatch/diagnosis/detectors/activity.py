@@ -60,7 +60,7 @@ class Activity:
 
     def follow(self, measurement: Measurement) -> State:
         self._expect(measurement)
-        level_db = float(measurement.quarters_db.mean())
+        level_db = float(measurement.quarters_db.sum()) / 4
         change_db = 0.0 if self._previous_db is None else level_db - self._previous_db
         self._state = self._blind_or_still(measurement) or self._motion(measurement, change_db)
         self._previous_db, self._previous_change_db = level_db, change_db
@@ -137,7 +137,7 @@ class Activity:
     def _motion(self, measurement: Measurement, change_db: float) -> State:
         if measurement.level.rough:  # whatever the pump is doing, it shakes too much
             return "running"
-        steps_db = np.diff(measurement.quarters_db)
+        steps_db = measurement.quarters_db[1:] - measurement.quarters_db[:-1]
         at_rest = self._state in ("stopped", "hum", "starting")
         # A burst or a knock also sweeps through the window, but from running level upwards.
         from_quiet = (

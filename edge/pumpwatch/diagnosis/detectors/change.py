@@ -7,6 +7,7 @@ public recordings, bearings that run in and speeds between two learned ones rise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pumpwatch.diagnosis.assessment import (
     ALARM_BELOW,
@@ -66,7 +67,7 @@ def compare(row: Floats, baseline: Baseline, rpm: float | None) -> Departure:
     tops[:, _TWICE] = np.maximum(tops[:, _TWICE], tops[:, _SHAFT] - _FAINT_TWICE_DB)
     changes, rises = levels - usual, levels - tops
     worst = np.fmax.reduce(rises, axis=1, initial=0)
-    distances = np.nansum(changes[:, NARROW] ** 2, axis=1)
+    distances = np.fmax(changes[:, NARROW] ** 2, 0).sum(axis=1)
     way = int(np.lexsort((distances, np.maximum(worst, WARNING_DB)))[0])
     # The fine detail of a spectrum moves with the speed, and is known only where it was seen.
     like = bool(expected.seen.size) and baseline.duties.only(expected.seen).covers(row)
@@ -91,7 +92,7 @@ def change_findings(
     if lost and machine.rpm_range:  # it may be turning faster than was ever learned
         faster = max(machine.rpm_range[1] / baseline.speeds[-1].high_rpm, 1)
         found = found._replace(rise=found.rise - 20 * _STEEPEST * np.log10(faster))
-    change_db = _largest(found.change[NARROW])
+    change_db = max(_known(found.change[NARROW]).tolist(), key=abs)
     rise_db = _rise_db(found.rise, measurement)
     found = found._replace(like=found.like and rise_db <= WARNING_DB)
     if allowance_db and not found.like:
@@ -138,8 +139,9 @@ def _slowed(measurement: Measurement) -> bool:
     return bool(measurement.speed.disagrees and rpm and given and rpm * PAST_LEARNED < given)
 
 
-def _largest(changes: Floats) -> float:
-    return float(max(np.nan_to_num(changes).tolist(), key=abs))
+def _known(changes: ArrayLike) -> Floats:
+    """With no change for a level that is missing."""
+    return np.where(np.isnan(changes), 0.0, changes)
 
 
 def _rise_db(rise: Floats, measurement: Measurement) -> float:
@@ -148,7 +150,7 @@ def _rise_db(rise: Floats, measurement: Measurement) -> float:
     Throttling a healthy pump raises the vane pass and single resonances as much, so those need
     more. A rotor whose velocity is still in zone A does no harm, however smooth it was.
     """
-    rise = np.nan_to_num(rise, nan=-np.inf)
+    rise = np.fmax(rise, -np.inf)
     grave = max(rise[BROAD].max(), max(rise[NARROW].max(), rise[_VANES]) - _THROTTLING_DB)
     if measurement.level.zone != "A":
         grave = max(grave, rise[_SHAFT], rise[_TWICE])
@@ -188,8 +190,7 @@ def _what_rose(
     remarks = [remark for _, remark in sorted(hints, reverse=True)]
     if rotor := sorted((i for i in risen if i != _VANES), key=lambda i: -change[i]):
         remark = Remark(f"{' and '.join(map(tone, rotor))}, {ROTOR_CAUSES}", CHECK_ROTOR)
-        others = np.nan_to_num([*change[BROAD], change[_VANES]])
-        if change[rotor[0]] > others.max():
+        if change[rotor[0]] > _known([*change[BROAD], change[_VANES]]).max():
             return ROTOR, [remark, *remarks]
         return None, [*(remarks or [_band(found, _NEW_DUTY)]), remark]
     if not remarks and bands[-1 - bands.size // 10] < general + _STANDS_OUT_DB:
@@ -208,7 +209,7 @@ def _is_bearing(impacts: Impacts) -> bool:
 def _what_changed(found: Departure) -> Remark:
     bands = np.sort(found.change[NARROW][np.isfinite(found.change[NARROW])])
     middle, tenth = bands[bands.size // 2], bands.size // 10
-    tone = _SHAFT + int(np.abs(np.nan_to_num(found.change[TONES])).argmax())
+    tone = _SHAFT + int(np.abs(_known(found.change[TONES])).argmax())
     if abs(middle) > bands[-1 - tenth] - bands[tenth]:
         reason = f"the whole spectrum is {_moved(middle)} on baseline"
     elif abs(found.change[tone]) > np.abs(bands).max() + _STANDS_OUT_DB:
@@ -225,12 +226,12 @@ def _what_changed(found: Departure) -> Remark:
 
 def _band(found: Departure, advice: str, *, falls: bool = False) -> Remark:
     """The run of narrow bands around the largest rise or, with `falls`, the largest change."""
-    change = np.nan_to_num(found.change[NARROW])
-    peak = int((np.abs(change) if falls else np.nan_to_num(found.rise[NARROW], nan=-99)).argmax())
-    breaks = np.flatnonzero(change * np.sign(change[peak]) < abs(change[peak]) * 2 / 3)
+    change = _known(found.change[NARROW])
+    peak = int((np.abs(change) if falls else np.fmax(found.rise[NARROW], -np.inf)).argmax())
+    (breaks,) = (change * np.sign(change[peak]) < abs(change[peak]) * 2 / 3).nonzero()
     first = breaks[breaks < peak].max(initial=-1) + 1
     last = breaks[breaks > peak].min(initial=change.size) - 1
-    low, high = round(EDGES_HZ[first, 0], -1), round(EDGES_HZ[last, 1], -1)
+    low, high = round(float(EDGES_HZ[first, 0]), -1), round(float(EDGES_HZ[last, 1]), -1)
     return Remark(f"{low:.0f}-{high:.0f} Hz is {_moved(change[peak])} on baseline", advice)
 
 

@@ -85,8 +85,9 @@ class SuddenFall:
         baseline = self._baseline
         usual = baseline.expected(measurement.rpm).of(baseline.levels_db)
         changes = (levels_of(measurement.features[baseline.bandwidth_hz]) - usual)[:, NARROW]
-        known = np.flatnonzero(np.isfinite(changes[0]))
-        return float(changes[:, known[known.size // 3 :]].mean(axis=1).max())
+        known = np.count_nonzero(np.isfinite(changes[0]))  # the bands beyond are missing
+        upper = changes[:, known // 3 : known]
+        return float(upper.sum(axis=1).max() / upper.shape[1])
 
     def _at_the_same_speed(self, speed: Speed) -> bool:
         """As far as can be told: a shaft line that has gone may have moved."""

@@ -10,8 +10,8 @@ from pumpwatch.diagnosis.measure.features import LIGHT_CEEMD, CeemdSetting, wave
 from pumpwatch.diagnosis.measure.level import Level
 from pumpwatch.diagnosis.measure.noise import Remainder
 from pumpwatch.diagnosis.measure.traces import Traces
-from pumpwatch.dsp.envelope import spectra_of_envelopes, squared_envelopes
-from pumpwatch.dsp.spectrum import decibels, power_spectrum, prominence
+from pumpwatch.dsp.envelope import EDGES, spectra_of_envelopes, squared_envelopes
+from pumpwatch.dsp.spectrum import band_of, centred, decibels, power_of, prominence, transforms
 from pumpwatch.dsp.statistics import time_statistics
 from pumpwatch.dsp.velocity import velocity_mm_s
 from pumpwatch.window import Floats, Integrity, Samples, Window
@@ -40,6 +40,8 @@ class Spectra:
 class Analysis:
     spectra: Spectra
     traces: Traces
+    envelope_ratios: Floats
+    """The prominence of the envelope spectra."""
     received_rpm: float | None
     waveform_features: dict[float, Samples]
     """By the bandwidth they were cut to. A bundle and a baseline nearly always share one."""
@@ -60,32 +62,39 @@ def analyse(
     samples, integrity = window.samples.astype(np.float64), window.integrity
     if not np.abs(samples).max() < _LARGEST:  # NaN too: read as a dead sensor
         samples, integrity = np.zeros_like(samples), None
-    power = power_spectrum(samples)
+    varying = centred(samples)
+    under_hann, under_edges, *untapered = transforms(varying, 1, EDGES, *[0] * bool(bandwidths_hz))
+    power = power_of(under_hann)
     velocity = zone = None
     if window.unit == "g":
         velocity = velocity_mm_s(power)
         zone = "ABCD"[sum(velocity > limit for limit in limits_mm_s)]
     bandwidth_hz = min(bandwidths_hz, default=window.bandwidth_hz)
-    envelopes = squared_envelopes(samples, bandwidth_hz=bandwidth_hz)
+    envelopes = squared_envelopes(under_edges, bandwidth_hz=bandwidth_hz)
+    quarters = varying.reshape(4, -1)
+    quarters = quarters - quarters.sum(axis=1, keepdims=True) / quarters.shape[1]
     spectra = Spectra(
         window.start_s,
         window.unit,
         window.bandwidth_hz,
         integrity or Integrity.of(samples),
         Level(*time_statistics(samples), velocity, zone),
-        decibels(samples.reshape(4, -1).var(axis=1)),
+        decibels(np.vecdot(quarters, quarters) / quarters.shape[1]),
         power.astype(np.float32),
         spectra_of_envelopes(envelopes),
         Remainder.of(power, window.unit, window.bandwidth_hz),
         window.from_velocity,
     )
+    bands = {hz: band_of(untapered[0], bandwidth_hz=hz) for hz in bandwidths_hz}
     features = {
-        hz: waveform_features(samples, bandwidth_hz=hz, decompose=decompose) for hz in bandwidths_hz
+        hz: waveform_features(band, bandwidth_hz=hz, decompose=decompose)
+        for hz, band in bands.items()
     }
     redecomposed = {
-        (hz, ceemd): waveform_features(samples, bandwidth_hz=hz, ceemd=ceemd)
-        for hz in bandwidths_hz
+        (hz, ceemd): waveform_features(band, bandwidth_hz=hz, ceemd=ceemd)
+        for hz, band in bands.items()
         if ceemd != LIGHT_CEEMD
     }
-    traces = Traces.of(window.start_s, samples, power, envelopes, prominence(spectra.envelope))
-    return Analysis(spectra, traces, window.rpm, features, redecomposed)
+    ratios = prominence(spectra.envelope)
+    traces = Traces.of(window.start_s, varying, power, envelopes, ratios)
+    return Analysis(spectra, traces, ratios, window.rpm, features, redecomposed)

@@ -38,7 +38,7 @@ class Comb:
 
 def is_synchronous(orders: Floats, within: float = _SLIP) -> NDArray[np.bool_]:
     """Which multiples of shaft speed are whole, as those of the vanes and the coupling are."""
-    return np.asarray(np.abs(orders - np.round(orders)) < within * orders)
+    return np.asarray(np.abs(orders - np.rint(orders)) < within * orders)
 
 
 def find_combs(
@@ -48,7 +48,7 @@ def find_combs(
     pulses = free = spectra.pulses
     resolution_hz = spectra.resolution_hz
     if shaft_hz:
-        apart_hz = np.abs(pulses.hz - np.round(pulses.hz / shaft_hz) * shaft_hz)
+        apart_hz = np.abs(pulses.hz - np.rint(pulses.hz / shaft_hz) * shaft_hz)
         free = pulses.only(apart_hz > _LOCKED * resolution_hz + _LOCKED_SHARE * pulses.hz)
     if free.hz.size < 2:
         return []
@@ -85,6 +85,6 @@ def find_combs(
             )
         )
         left[np.abs(rates_hz / hz - 1) < _SAME] = 0
-        apart_hz = np.abs(free.hz - np.round(free.hz / hz) * hz)
+        apart_hz = np.abs(free.hz - np.rint(free.hz / hz) * hz)
         unclaimed &= apart_hz > resolution_hz / 2 + _SLIP * free.hz
     return combs

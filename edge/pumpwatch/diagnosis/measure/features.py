@@ -5,7 +5,7 @@ Each family holds its names beside the function that computes them, and `FAMILIE
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise, product
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -17,11 +17,9 @@ from pumpwatch.diagnosis.measure.tones import SPEED_RANGE, Tones, tone_powers
 from pumpwatch.dsp.envelope import ENVELOPE_BINS
 from pumpwatch.dsp.spectrum import (
     BAND_KNOTS_HZ,
-    band_limit,
     band_powers,
     decibels,
     power_spectrum,
-    prominence,
     tone_power,
 )
 from pumpwatch.dsp.statistics import TimeStatistics, time_statistics
@@ -34,6 +32,7 @@ _VARIANTS = tuple(product(("power", "magnitude"), (64, 16, 4)))
 _ANY_SHAFT_HZ = (10.0, 62.0)  # where a mains-fed pump's shaft line is, if no speed is given
 _WIDE = 4  # bands to a wide one
 _WIDE_HZ = BAND_KNOTS_HZ[1 + _WIDE // 2 : -_WIDE // 2 : _WIDE]
+_COMB_SHAPES = np.outer(np.sqrt(np.linspace(*SPEED_RANGE, 41)), (1, 2, 3))
 _REGION_EDGES_HZ = (0, 400, 1200, 2500, 5000)
 
 Columns = NDArray[np.intp]
@@ -103,7 +102,7 @@ class _AtSpeed:
     """What the other families start from."""
 
     power: Floats
-    envelope: Floats
+    envelope_ratios: Floats
     machine: Machine
     rpm: float | None
     bandwidth_hz: float
@@ -115,7 +114,7 @@ class _AtSpeed:
 
 def wide_of(bands_db: Floats) -> Floats:
     """The mean of each few bands, in dB, which a tone that moves with the speed changes little."""
-    return np.asarray(bands_db[: _WIDE_HZ.size * _WIDE].reshape(-1, _WIDE).mean(axis=1))
+    return np.asarray(bands_db[: _WIDE_HZ.size * _WIDE].reshape(-1, _WIDE).sum(axis=1) / _WIDE)
 
 
 def _shape(window: _Waveform) -> Floats:
@@ -129,16 +128,14 @@ def _lines(window: _AtSpeed) -> Floats:
     if window.rpm is None or window.machine.bearing is None:
         return np.full(len(DEFECTS), np.nan)
     bins = _comb_bins(window.rpm / 60, window.machine.bearing.defects)
-    tops = prominence(window.envelope)[:, bins]
+    tops = window.envelope_ratios.take(bins, axis=1)
     return decibels((tops[..., 0] * tops[..., 1] * tops[..., 2]).max(axis=(0, 2))) / 3
 
 
-@lru_cache(maxsize=8)
 def _comb_bins(shaft_hz: float, orders: tuple[float, ...]) -> NDArray[np.intp]:
     """[defect, speed, harmonic], over the middle of the range in which the speed may lie."""
-    speeds = shaft_hz * np.sqrt(np.linspace(*SPEED_RANGE, 41))
-    hz = np.multiply.outer(np.multiply.outer(orders, speeds), (1, 2, 3))
-    return np.asarray(np.minimum(hz.round(), ENVELOPE_BINS - 1), np.intp)
+    hz = np.multiply.outer(orders, shaft_hz * _COMB_SHAPES)
+    return np.asarray(np.minimum(np.rint(hz), ENVELOPE_BINS - 1), np.intp)
 
 
 def _packets(window: _Waveform) -> Floats:
@@ -160,7 +157,7 @@ def _entropies(window: _Waveform) -> Floats:
     """TfEn of each mode, in nats; NaN for those that the setting leaves out."""
     from pumpwatch.dsp.tfen import tfen
 
-    return np.append(tfen(window.modes), [np.nan] * (MODES - len(window.modes)))
+    return np.concatenate([tfen(window.modes), [np.nan] * (MODES - len(window.modes))])
 
 
 def _entropy_variants(window: _Waveform) -> Floats:
@@ -182,7 +179,7 @@ def _entropy_variants(window: _Waveform) -> Floats:
 def _mode_shares(window: _Waveform) -> Floats:
     """Each steady mode's share of the energy, in dB."""
     steady = window.modes[:STEADY_MODES] / np.float32(window.statistics.rms or 1)
-    return decibels(np.einsum("ij,ij->i", steady, steady) / window.samples.size)
+    return decibels(np.vecdot(steady, steady) / window.samples.size)
 
 
 _MODES = range(1, MODES + 1)
@@ -251,24 +248,24 @@ def columns_of(*families: str) -> Columns:
 
 
 def waveform_features(
-    samples: Floats,
+    band: Samples,
     *,
     bandwidth_hz: float,
     decompose: bool = True,
     ceemd: CeemdSetting = LIGHT_CEEMD,
 ) -> Samples:
-    """The values of the families that need no speed. They are nearly all of a window's work.
+    """The values of the families that need no speed, from a window after `band_limit`.
 
-    Most of that is decomposing it into modes and packets. Without `decompose`, theirs are NaN.
+    Most of the work is decomposing it into modes and packets. Without `decompose`, theirs are NaN.
     """
-    waveform = _Waveform(band_limit(samples, bandwidth_hz=bandwidth_hz), bandwidth_hz, ceemd)
+    waveform = _Waveform(band, bandwidth_hz, ceemd)
     return _computed(waveform, needs_speed=False, decompose=decompose)
 
 
 def all_features(
     of_waveform: Samples,
     power: Floats,
-    envelope: Floats,
+    envelope_ratios: Floats,
     machine: Machine,
     *,
     rpm: float | None,
@@ -277,7 +274,7 @@ def all_features(
     """One value for each of `FEATURES`: the `waveform_features`, and the rest at this speed."""
     row = np.empty(len(FEATURES), np.float32)
     row[~_NEEDS_SPEED] = of_waveform
-    at_speed = _AtSpeed(power, envelope, machine, rpm, bandwidth_hz)
+    at_speed = _AtSpeed(power, envelope_ratios, machine, rpm, bandwidth_hz)
     row[_NEEDS_SPEED] = _computed(at_speed, needs_speed=True)
     return row
 

@@ -9,11 +9,12 @@ from pumpwatch.dsp.spectrum import BIN_HZ, FREQUENCIES_HZ, TINY
 from pumpwatch.dsp.velocity import velocity_mm_s
 from pumpwatch.window import Floats
 
-_MAINS_HZ = (50, 60)
+_MAINS_HZ = np.array([50.0, 60.0])
 _MAINS_DRIFT_HZ = 0.2  # a grid stays within this, and a loaded two-pole motor slips by more
 _MAINS_USUAL = 0.001  # the share of its frequency that a grid keeps to nearly all the time
 _HARMONICS = np.arange(1, 21)
-_LINE_BINS = np.arange(-2, 3)  # the main lobe of a Hann window
+# [mains frequency, harmonic, bin]: the main lobe of a Hann window around each line of hum.
+_HUM_BINS = np.add.outer(np.rint(np.outer(_MAINS_HZ, _HARMONICS) / BIN_HZ), range(-2, 3)).astype(int)
 _HUM_SHARE = 0.5  # of the power; with less, the lines are only part of something else
 # A tone that stands 60 dB over everything else was made up to try pumpwatch: pick-up comes with
 # harmonics and with the converter's noise.
@@ -44,20 +45,19 @@ class Remainder:
 
 def on_mains(hz: Floats, multiple: int = 1) -> NDArray[np.bool_]:
     """Which frequencies are harmonics of `multiple` times either mains frequency."""
-    steps = multiple * np.array(_MAINS_HZ)[:, None]
-    apart_hz = np.abs(hz - np.maximum(np.round(hz / steps), 1) * steps).min(axis=0)
+    steps = multiple * _MAINS_HZ[:, None]
+    apart_hz = np.minimum(*np.abs(hz - np.maximum(np.rint(hz / steps), 1) * steps))
     return np.asarray(apart_hz < _MAINS_DRIFT_HZ / 2 + _MAINS_USUAL * hz)
 
 
 def _without_hum(power: Floats, unit: str | None) -> Floats | None:
     """A power spectrum with its mains lines set to zero, or None unless they are most of it."""
     total = float(power.sum())
-    for mains_hz in _MAINS_HZ:
-        bins = np.round(_HARMONICS * mains_hz / BIN_HZ).astype(np.intp)[:, None] + _LINE_BINS
+    for mains_hz, bins in zip(_MAINS_HZ, _HUM_BINS, strict=True):
         lobes = power[bins].astype(np.float64)
-        lines = lobes.sum(axis=1)
-        if lines.sum() <= _HUM_SHARE * total:
+        if lobes.sum() <= _HUM_SHARE * total:
             continue
+        lines = lobes.sum(axis=1)
         centres_hz = (lobes * FREQUENCIES_HZ[bins]).sum(axis=1) / (lines + TINY)
         on_mains = np.abs(centres_hz / _HARMONICS - mains_hz) < _MAINS_DRIFT_HZ
         if unit == "g" and lines[0] > _LONE_SHARE * total and velocity_mm_s(power) > _LONE_MM_S:

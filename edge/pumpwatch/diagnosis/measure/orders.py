@@ -126,7 +126,8 @@ class OrderAverage:
         """Add the spectra of the latest windows, in place of those of a shorter part of them."""
         spectra = record_spectra(*zip(*self._run, strict=True))
         # By its noise, so that a knock, which raises that, does not rule the average.
-        weight = 1 / (float(np.median(spectra[1:, ::16])) + _ROUNDING[1, 0] / 1000)
+        noise = np.sort(spectra[1:, ::16], axis=None)
+        weight = 1 / (float(noise[noise.size // 2]) + _ROUNDING[1, 0] / 1000)
         spectra[0] /= spectra[0].sum() + TINY
         spectra *= np.float32(weight)
         growing = self._unrecorded < self._run_windows <= RECORD_WINDOWS
@@ -155,9 +156,9 @@ class OrderAverage:
         if latest.windows <= RECORD_WINDOWS:
             return False
         hz = traces.pulses.hz[(traces.pulses.excess_db > _NEW_DB) & (traces.pulses.hz > _SLOW_HZ)]
-        again = self._run[-1][0].pulses.apart_hz(hz) < _tolerance_hz(hz)
+        hz = hz[self._run[-1][0].pulses.apart_hz(hz) < _tolerance_hz(hz)]
         held = latest.pulses.only(latest.pulses.excess_db > 2 * _NEW_DB)
-        return bool(np.any(again & (held.apart_hz(hz / scale) > _tolerance_hz(hz))))
+        return bool((held.apart_hz(hz / scale) > _tolerance_hz(hz)).any())
 
     def _follows_on(self, traces: Traces) -> bool:
         """Whether it can be joined to the last. A capture's windows only seem to follow on."""
@@ -209,7 +210,7 @@ def _best_ratio(pairs: list[tuple[Peaks, Peaks]], scale: float) -> float:
     logs, new_hz, excess_db = [], [], []
     for held, new in pairs:
         ratios = np.log(new.hz[:, None] / (scale * held.hz))
-        i, j = np.nonzero(np.abs(ratios) < _FASTEST_CHANGE)
+        i, j = (np.abs(ratios) < _FASTEST_CHANGE).nonzero()
         logs.append(ratios[i, j])
         new_hz.append(new.hz[i])
         excess_db.append(np.minimum(new.excess_db[i] + 1, held.excess_db[j]))
@@ -218,7 +219,7 @@ def _best_ratio(pairs: list[tuple[Peaks, Peaks]], scale: float) -> float:
         return 1.0
     width = _PLACED_HZ / np.concatenate(new_hz) + _USUAL_CHANGE / 2
     vote = np.sqrt(np.concatenate(excess_db))
-    tried = np.append(log, 0.0)
+    tried = np.concatenate([log, [0.0]])
     agreeing = np.maximum(1 - ((tried[:, None] - log) / (2 * width)) ** 2, 0)
     scores = agreeing @ vote
     best = int(scores.argmax())

@@ -1,17 +1,21 @@
 """The spectra of a record: up to two seconds of windows, joined and resampled by shaft angle."""
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from pumpwatch.diagnosis.measure.traces import TRACE_HZ, Traces
 from pumpwatch.dsp.envelope import ENVELOPE_BINS, ENVELOPE_POINTS
-from pumpwatch.window import WINDOW_S, Samples
+from pumpwatch.dsp.spectrum import squared
+from pumpwatch.window import Samples
 
 RECORD_WINDOWS = 4  # at 600 rpm that parts an eight-ball bearing's lines from the shaft's
 FINE_HZ = 0.25
 FINE_BINS = round(ENVELOPE_BINS / FINE_HZ)
 _POINTS = round(TRACE_HZ / FINE_HZ)
+_STEPS = np.arange(_POINTS, dtype=np.float64)
 # The waveform's strong tones need Hann's low side lobes; envelopes gain more from a narrow peak.
 _TAPERED = np.array([[1.0], [0.5]], np.float32)
 
@@ -29,21 +33,30 @@ def record_spectra(windows: Sequence[Traces], log_speeds: Sequence[float]) -> Sa
     for first, one in zip(firsts, windows, strict=True):
         joined[:, first : first + ENVELOPE_POINTS] = one.rows
 
-    centres = np.array(firsts) + (ENVELOPE_POINTS - length) / 2
-    centres, speeds = centres - centres.mean(), np.exp(log_speeds)
-    speed = speeds.mean()
-    ramp = (centres @ speeds) / (centres @ centres or 1) / speed**3
-    angles = np.arange(min(int(length * speed), _POINTS)) - length * speed / 2
-    places = np.clip(length / 2 + angles * (1 / speed - ramp / 2 * angles), 0, length - 1)
+    middle, speeds = sum(firsts) / len(firsts), [math.exp(each) for each in log_speeds]
+    centres, speed = np.subtract(firsts, middle), sum(speeds) / len(speeds)
+    ramp = float(centres @ speeds) / (float(centres @ centres) or 1) / speed**3
+    count = min(int(length * speed), _POINTS)
+    angles = _STEPS[:count] - length * speed / 2
+    places = (length / 2 + angles * (1 / speed - ramp / 2 * angles)).clip(0, length - 1)
     before = places.astype(np.intp)
-    rows = joined.take(before, axis=1)
-    rows += (joined.take(before + 1, axis=1) - rows) * (places - before).astype(np.float32)
+    rows, later = joined.take(before, axis=1), joined.take(before + 1, axis=1)
+    later -= rows
+    later *= (places - before).astype(np.float32)
+    rows += later
 
-    from_end = 0.5 - np.abs(np.linspace(-0.5, 0.5, places.size, dtype=np.float32))
+    tapers, padded = _tapers(count), np.zeros((len(rows), _POINTS), np.float32)
+    np.multiply(rows[0], tapers[0], out=padded[0, :count])
+    np.multiply(rows[1:], tapers[1], out=padded[1:, :count])
+    spectra = squared(np.fft.rfft(padded, norm="ortho")[:, :FINE_BINS])
+    spectra *= (length / (len(windows) * ENVELOPE_POINTS)) ** 2  # for the gaps
+    return np.asarray(spectra, np.float32)
+
+
+@lru_cache(maxsize=8)
+def _tapers(count: int) -> Samples:
+    """For the waveform, and for the envelopes."""
+    from_end = 0.5 - np.abs(_STEPS[:count].astype(np.float32) / (count - 1) - 0.5)
     tapers = np.sin(np.pi * np.minimum(from_end / _TAPERED, 0.5)) ** 2
-    filled = len(windows) * WINDOW_S * TRACE_HZ / length
-    tapers *= np.float32((2 * _POINTS) ** 0.5 / filled) / tapers.sum(axis=1, keepdims=True)
-    rows[0] *= tapers[0]
-    rows[1:] *= tapers[1]
-    lines = np.fft.rfft(rows, _POINTS, norm="ortho")[:, :FINE_BINS]
-    return np.asarray(lines.real**2 + lines.imag**2)
+    tapers *= (2 * _POINTS) ** 0.5 / tapers.sum(axis=1, keepdims=True)
+    return np.asarray(tapers, np.float32)

@@ -19,6 +19,8 @@ _TONE_DB, _TONE_BELOW_HZ, _MOST_TONES = 10.0, 400, 3  # a phase that is good to 
 # Blanks 10 ms at each end, where an envelope holds the window's own edges.
 _MASK = np.minimum(taper(ENVELOPE_POINTS, 0.04) / taper(ENVELOPE_POINTS, 0.04).max(), 1) ** 2
 _MASK = _MASK.astype(np.float32)
+_MASK_POWER = _MASK @ _MASK
+_MEANS = np.array([_MASK / _MASK.sum(), np.ones_like(_MASK) / ENVELOPE_POINTS])
 _SILENT = 1e-4  # of an envelope's usual mean; below it the band holds only rounding
 _ROUNDING = 1e-10  # a bin's share of the power, far below any sensor's noise
 _TIMES_S = (np.arange(ENVELOPE_POINTS, dtype=np.float32) - ENVELOPE_POINTS / 2) / TRACE_HZ
@@ -44,18 +46,18 @@ class Traces:
     def of(
         cls, start_s: float, samples: Floats, power: Floats, envelopes: Samples, ratios: Floats
     ) -> "Traces":
-        """`power` is the window's spectrum, and `ratios` the prominence of its envelopes'."""
+        """From a centred window, its spectrum, its envelopes and their spectra's prominence."""
         rows = np.empty((1 + len(envelopes), ENVELOPE_POINTS), np.float32)
-        rows[0] = (samples[::2] + samples[1::2]) / 2 - samples.mean()
-        means = (envelopes @ _MASK / _MASK.sum())[:, None]
+        rows[0] = (samples[::2] + samples[1::2]) / 2
+        means, plain_means = (envelopes @ _MEANS.T).T[..., None]
         # Where the edges hold most of a band's power, the rest is their echo, and is kept small.
-        scales = np.maximum(means, envelopes.mean(axis=1, keepdims=True)) + _SILENT
+        scales = np.maximum(means, plain_means) + _SILENT
         rows[1:] = (envelopes - means) / scales * _MASK
         low = power[None, :_PLAIN_BINS]
         floor = noise_floor(low, span=32) + _ROUNDING * low.sum() + TINY
         tones = find_peaks(low, floor, bin_hz=BIN_HZ, above_db=_CLEAR_DB)
         pulses = find_peaks(ratios, np.ones_like(ratios), bin_hz=1.0, above_db=_CLEAR_DB + 1)
-        variances = np.einsum("ij,ij->i", rows[1:], rows[1:]) / (_MASK @ _MASK)
+        variances = np.vecdot(rows[1:], rows[1:]) / _MASK_POWER
         total = float(power.sum()) + TINY
         phases = _phases(rows[0], tones)
         return cls(start_s, rows, clearest(tones), clearest(pulses), total, variances, phases)
@@ -78,7 +80,7 @@ class Traces:
 def _phases(waveform: Samples, tones: Peaks) -> list[tuple[float, float]]:
     strong = tones.only((tones.excess_db > _TONE_DB) & (tones.hz < _TONE_BELOW_HZ))
     hz = clearest(strong, _MOST_TONES).hz
-    angles = np.outer((-2 * np.pi * hz).astype(np.float32), _TIMES_S)
+    angles = (-2 * np.pi * hz).astype(np.float32)[:, None] * _TIMES_S
     tapered = waveform * _HANN
     phases = np.arctan2(np.sin(angles) @ tapered, np.cos(angles) @ tapered)
     return list(zip(hz.tolist(), phases.tolist(), strict=True))
@@ -87,4 +89,6 @@ def _phases(waveform: Samples, tones: Peaks) -> list[tuple[float, float]]:
 def clearest(peaks: Peaks, most: int = _MOST_PEAKS) -> Peaks:
     if peaks.hz.size <= most:
         return peaks
-    return peaks.only(np.sort(np.argsort(-peaks.excess_db)[:most]))
+    chosen = (-peaks.excess_db).argsort()[:most]
+    chosen.sort()
+    return peaks.only(chosen)
