@@ -6,10 +6,8 @@ band sums inside the cache, three times as fast, and without the GIL.
 
 from typing import Any
 
-import numpy as np
-
 from pumpwatch.dsp._compiled import kernel, part
-from pumpwatch.dsp._lanes import LANES, load, spread, store
+from pumpwatch.dsp._lanes import LANES, gather, load, spread, store
 
 BATCH = 2 * LANES  # real frames: half as the real and half as the imaginary part of complex ones
 
@@ -27,7 +25,7 @@ def band_energies(
     width = size // 2 // count
     for signal in range(len(signals)):
         for batch in range(batches):
-            _frame(signals, signal, starts, batch, taper, order, work)
+            _frame(signals[signal], starts[batch * BATCH :], taper, order, work)
             _transform(work, twiddles)
             for band in range(count):
                 first = second = spread(0)
@@ -44,15 +42,13 @@ def band_energies(
 
 
 @part
-def _frame(
-    signals: Any, signal: int, starts: Any, batch: int, taper: Any, order: Any, work: Any
-) -> None:
+def _frame(signal: Any, starts: Any, taper: Any, order: Any, work: Any) -> None:
     """Put a batch of tapered frames into the columns of `work`, in bit-reversed order."""
-    for index in range(len(taper)):
-        place, weight = order[index], taper[index]
-        for column in range(BATCH):
-            at = np.uintp(starts[np.uintp(batch * BATCH + column)] + index)
-            work[place, column] = signals[np.uintp(signal), at] * weight
+    for half in range(2):
+        at = starts[half * LANES :]
+        places = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
+        for index in range(len(taper)):
+            store(work, 2 * order[index] + half, gather(signal, places, index) * taper[index])
 
 
 @part

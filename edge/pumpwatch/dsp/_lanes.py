@@ -104,6 +104,10 @@ def store(array: Any, row: Any, lanes: Any) -> None:
     """The reverse of `load`."""
 
 
+def gather(array: Any, places: Any, offset: Any) -> Any:
+    """The values of a flattened array at a tuple of `LANES` places, each plus `offset`."""
+
+
 def where(mask: Any, chosen: Any, otherwise: Any) -> Any:
     """As `numpy.where`."""
 
@@ -121,6 +125,15 @@ def _store(builder: Any, rows: Any, row: Any, lanes: Any) -> Any:
     return cgutils.voidptr_t(None)
 
 
+def _gather(builder: Any, rows: Any, places: Any, offset: Any) -> Any:
+    values, lanes = builder.bitcast(rows, _FLOATS.element.as_pointer()), _FLOATS(None)
+    for lane in range(LANES):
+        place = builder.add(builder.extract_value(places, lane), offset)
+        value = builder.load(builder.gep(values, [place]))
+        lanes = builder.insert_element(lanes, value, _INDEX(lane))
+    return lanes
+
+
 def _any_lane(builder: Any, mask: Any) -> Any:
     return cgutils.is_true(builder, builder.bitcast(mask, ir.IntType(LANES)))
 
@@ -128,6 +141,7 @@ def _any_lane(builder: Any, mask: Any) -> Any:
 _define(spread, _lanes, (_lanes,), lambda _, lanes: lanes)
 _define(load, _lanes, (types.Array, types.Integer), _load)
 _define(store, types.none, (types.Array, types.Integer, _lanes), _store)
+_define(gather, _lanes, (types.Array, types.UniTuple, types.Integer), _gather)
 _define(where, _lanes, (_mask, _lanes, _lanes), ir.IRBuilder.select)
 _define(any_lane, types.boolean, (_mask,), _any_lane)
 _define(operator.add, _lanes, (_lanes, _lanes), ir.IRBuilder.fadd)

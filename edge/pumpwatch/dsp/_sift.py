@@ -23,7 +23,8 @@ _NONE = -(2.0**100)  # far below any level, as signals are scaled to about 1
 def scratch(count: int) -> tuple[Any, Any, Any]:
     """Room to sift `count` samples: the knots' times, their levels, and four rows for each."""
     knots = count + 2  # every inner sample, and two beyond each end
-    return np.empty(knots, np.intp), empty(knots, LANES), empty(4 * knots, LANES)
+    rows = empty(5 * knots, LANES)
+    return np.empty(knots, np.intp), rows[:knots], rows[knots:]
 
 
 @kernel

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from pumpwatch.dsp.spectrum import BIN_HZ, FFT_ROWS, TINY, Lines, squared, taper, transforms
+from pumpwatch.dsp.spectrum import (
+    BIN_HZ,
+    FFT_ROWS,
+    TINY,
+    Lines,
+    centred,
+    squared,
+    taper,
+    transforms,
+)
 from pumpwatch.window import Floats, Samples
 
 ENVELOPE_BINS = 1280
@@ -48,8 +57,8 @@ def envelope_spectra(samples: Floats, *, bandwidth_hz: float) -> Samples:
 
     Each has a mean of 1, so that windows can be averaged without one burst ruling the rest.
     """
-    envelopes = squared_envelopes(transforms(samples, EDGES)[0], bandwidth_hz=bandwidth_hz)
-    return spectra_of_envelopes(envelopes)
+    (transform,) = transforms(centred(samples), EDGES)
+    return spectra_of_envelopes(squared_envelopes(transform, bandwidth_hz=bandwidth_hz))
 
 
 def spectra_of_envelopes(envelopes: Samples) -> Samples:

@@ -42,8 +42,8 @@ def squared(lines: Lines) -> Floats:
 
 
 def transforms(samples: Floats, *tapered: float) -> Lines:
-    """[taper, frequency]: the window's Fourier transform about its mean, under each `taper`."""
-    return np.fft.rfft(centred(samples) * _tapers(samples.size, tapered))
+    """[taper, frequency]: the Fourier transform of `centred` samples, under each `taper`."""
+    return np.fft.rfft(samples * _tapers(samples.size, tapered))
 
 
 @cache
@@ -53,7 +53,7 @@ def _tapers(length: int, shares: tuple[float, ...]) -> Floats:
 
 def power_spectrum(samples: Floats, *, tapered: float = 1.0) -> Floats:
     """Power in each of `FREQUENCIES_HZ`, in unit squared; the bins sum to the variance."""
-    return power_of(transforms(samples, tapered)[0])
+    return power_of(transforms(centred(samples), tapered)[0])
 
 
 def power_of(transform: Lines) -> Floats:
@@ -69,7 +69,7 @@ def amplitudes(power: Floats, *, bandwidth_hz: float) -> tuple[Floats, Floats]:
 
 def band_limit(samples: Floats, *, bandwidth_hz: float) -> Samples:
     """The window without its mean and without anything above `bandwidth_hz`."""
-    return band_of(transforms(samples, 0)[0], bandwidth_hz=bandwidth_hz)
+    return band_of(transforms(centred(samples), 0)[0], bandwidth_hz=bandwidth_hz)
 
 
 def band_of(transform: Lines, *, bandwidth_hz: float) -> Samples:

@@ -14,7 +14,7 @@ HIGHEST_HZ = ENVELOPE_BINS / 2
 # It takes three lines to make a comb, as two fit by chance too easily. A faster one has only two
 # in the spectrum, and so counts only where a given bearing expects it.
 THREE_LINES_HZ = ENVELOPE_BINS / 3
-_HARMONICS = np.arange(1, 6)
+_HARMONICS = np.arange(1.0, 6)
 _LEAST_EVIDENCE_DB = 10.0  # of its lines together, over what noise reaches
 _LEAST_DEPTH = 0.15  # sound bearings show as much
 _MOST_COMBS = 12
@@ -56,35 +56,30 @@ def find_combs(
     tried = tried[(tried > LOWEST_HZ) & (tried < HIGHEST_HZ)]
     # The first line may have merged with a neighbour, such as the shaft's third harmonic.
     tried = tried[pulses.apart_hz(tried) < resolution_hz + _SLIP * tried]
-    wanted = tried[:, None] * _HARMONICS
+    wanted = _HARMONICS[:, None] * tried
     at = free.nearest(wanted)
     matched = np.abs(free.hz[at] - wanted) < resolution_hz / 2 + _SLIP * wanted
     excess_db = free.excess_db[at] * matched
-    whole = matched[:, 1:].sum(axis=1) >= np.where(tried < THREE_LINES_HZ, 2, 1)
-    whole &= excess_db.sum(axis=1) > _LEAST_EVIDENCE_DB
-    if not whole.any():
+    enough = matched[1:].sum(axis=0) > (tried < THREE_LINES_HZ)
+    (whole,) = (enough & (excess_db.sum(axis=0) > _LEAST_EVIDENCE_DB)).nonzero()
+    if not whole.size:
         return []
-    at, matched, excess_db = at[whole], matched[whole], excess_db[whole]
-    rates_hz = (excess_db * free.hz[at]) @ _HARMONICS / (excess_db @ _HARMONICS**2)
-    rms = free.rms[at] * matched[..., None]  # [comb, harmonic, carrier]
-    merged = np.minimum(pulses.rms[pulses.nearest(rates_hz)], rms[:, 1])
+    at, matched, excess_db = (each.take(whole, axis=1) for each in (at, matched, excess_db))
+    rates_hz = _HARMONICS @ (excess_db * free.hz[at]) / (_HARMONICS**2 @ excess_db)
+    rms = free.rms.T.take(at, axis=1) * matched  # [carrier, harmonic, comb]
+    merged = np.minimum(pulses.rms.T.take(pulses.nearest(rates_hz), axis=1), rms[:, 1])
     first = np.minimum(rms[:, 0], _FIRST_LINE * rms[:, 1:].max(axis=1))
-    rms[:, 0] = np.where(matched[:, :1], first, merged)
-    left = rms.sum(axis=1).max(axis=1)
+    rms[:, 0] = np.where(matched[0], first, merged)
+    left = rms.sum(axis=1).max(axis=0)
     if shaft_hz:
         left[is_synchronous(rates_hz / shaft_hz, _SLIP * max(resolution_hz, 1))] = 0
 
     combs: list[Comb] = []
-    unclaimed = np.ones(free.hz.size, bool)
+    unclaimed, reach_hz = np.ones(free.hz.size, bool), resolution_hz / 2 + _SLIP * free.hz
     while left[best := int(left.argmax())] > least_depth and len(combs) < _MOST_COMBS:
-        hz, own = float(rates_hz[best]), unclaimed[at[best]] @ rms[best]
-        own_depth = float(own.max())
-        combs.append(
-            Comb(
-                hz, float(left[best]), own_depth, min(own_depth, _NARROWEST * float(own[EQUALISED]))
-            )
-        )
-        left[np.abs(rates_hz / hz - 1) < _SAME] = 0
-        apart_hz = np.abs(free.hz - np.rint(free.hz / hz) * hz)
-        unclaimed &= apart_hz > resolution_hz / 2 + _SLIP * free.hz
+        hz, own = float(rates_hz[best]), (rms[..., best] @ unclaimed[at[:, best]]).tolist()
+        impact_depth = min(max(own), _NARROWEST * own[EQUALISED])
+        combs.append(Comb(hz, float(left[best]), max(own), impact_depth))
+        left[np.abs(rates_hz - hz) < _SAME * hz] = 0
+        unclaimed &= np.abs(free.hz - np.rint(free.hz / hz) * hz) > reach_hz
     return combs

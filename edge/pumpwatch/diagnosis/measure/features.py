@@ -19,8 +19,9 @@ from pumpwatch.dsp.spectrum import (
     BAND_KNOTS_HZ,
     band_powers,
     decibels,
-    power_spectrum,
+    power_of,
     tone_power,
+    transforms,
 )
 from pumpwatch.dsp.statistics import TimeStatistics, time_statistics
 from pumpwatch.window import Floats, Samples
@@ -85,7 +86,7 @@ class _Waveform:
     @cached_property
     def bands_db(self) -> Floats:
         """A light taper uses nearly all the window, which steadies the levels of noise."""
-        bands = band_powers(power_spectrum(self.samples, tapered=0.25))
+        bands = band_powers(power_of(transforms(self.samples, 0.25)[0]))
         bands[BAND_KNOTS_HZ[2:] > self.bandwidth_hz] = np.nan
         return decibels(bands)
 

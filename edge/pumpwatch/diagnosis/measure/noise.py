@@ -14,7 +14,9 @@ _MAINS_DRIFT_HZ = 0.2  # a grid stays within this, and a loaded two-pole motor s
 _MAINS_USUAL = 0.001  # the share of its frequency that a grid keeps to nearly all the time
 _HARMONICS = np.arange(1, 21)
 # [mains frequency, harmonic, bin]: the main lobe of a Hann window around each line of hum.
-_HUM_BINS = np.add.outer(np.rint(np.outer(_MAINS_HZ, _HARMONICS) / BIN_HZ), range(-2, 3)).astype(int)
+_HUM_BINS = np.add.outer(np.rint(np.outer(_MAINS_HZ, _HARMONICS) / BIN_HZ), range(-2, 3)).astype(
+    int
+)
 _HUM_SHARE = 0.5  # of the power; with less, the lines are only part of something else
 # A tone that stands 60 dB over everything else was made up to try pumpwatch: pick-up comes with
 # harmonics and with the converter's noise.

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pumpwatch.diagnosis.measure.noise import on_mains
 from pumpwatch.diagnosis.measure.records import FINE_BINS, FINE_HZ, RECORD_WINDOWS, record_spectra
@@ -58,10 +59,15 @@ class OrderSpectra:
     windows: int
 
     @cached_property
+    def hum(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which of the tones, and which of the pulses, lie on the mains."""
+        both = on_mains(np.concatenate([self.tones.hz, self.pulses.hz]))
+        return both[: self.tones.hz.size], both[self.tones.hz.size :]
+
+    @cached_property
     def landmarks(self) -> tuple[Peaks, Peaks]:
         """The clearest tones and pulses. Those on the mains are left out: they follow no shaft."""
-        tones, pulses = (clearest(p.only(~on_mains(p.hz))) for p in (self.tones, self.pulses))
-        return tones, pulses
+        return clearest(self.tones.only(~self.hum[0])), clearest(self.pulses.only(~self.hum[1]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,12 +45,11 @@ def record_spectra(windows: Sequence[Traces], log_speeds: Sequence[float]) -> Sa
     later *= (places - before).astype(np.float32)
     rows += later
 
-    tapers, padded = _tapers(count), np.zeros((len(rows), _POINTS), np.float32)
+    tapers = _tapers(count) * (length / (len(windows) * ENVELOPE_POINTS))  # more, for any gaps
+    padded = np.zeros((len(rows), _POINTS), np.float32)
     np.multiply(rows[0], tapers[0], out=padded[0, :count])
     np.multiply(rows[1:], tapers[1], out=padded[1:, :count])
-    spectra = squared(np.fft.rfft(padded, norm="ortho")[:, :FINE_BINS])
-    spectra *= (length / (len(windows) * ENVELOPE_POINTS)) ** 2  # for the gaps
-    return np.asarray(spectra, np.float32)
+    return np.asarray(squared(np.fft.rfft(padded, norm="ortho")[:, :FINE_BINS]), np.float32)
 
 
 @lru_cache(maxsize=8)

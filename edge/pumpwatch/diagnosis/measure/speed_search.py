@@ -8,17 +8,18 @@ import numpy as np
 
 from pumpwatch.diagnosis.machine import BearingOrders
 from pumpwatch.diagnosis.measure.combs import find_combs, is_synchronous
-from pumpwatch.diagnosis.measure.noise import on_mains
 from pumpwatch.diagnosis.measure.orders import OrderSpectra
 from pumpwatch.dsp.peaks import Peaks
 from pumpwatch.dsp.spectrum import TINY
 from pumpwatch.window import Floats, Indices
 
-_TONE_WEIGHTS = np.arange(1, 13) ** -0.6  # twelve harmonics take in a pump's vane pass and twice it
-_PULSE_WEIGHTS = 1.2 * np.arange(1, 4) ** -0.5  # higher envelope lines are mostly a bearing's
+_HARMONICS = np.arange(1.0, 13)[:, None]  # twelve take in a pump's vane pass and twice it
+_HALVES = np.arange(1, 2 * _HARMONICS.size + 1)[:, None] / 2
+# Of tones, and of pulses, whose higher lines are mostly a bearing's.
+_WEIGHTS = (_HARMONICS[:, 0] ** -0.6, 1.2 * _HARMONICS[:3, 0] ** -0.5)
 # Half of a comb's rate, or a third, fits all its lines too. So a speed is scored without its even
 # harmonics, without every third, and so on, and keeps the worst of those scores.
-_WITHOUT_MULTIPLES = np.arange(1, 13)[:, None] % np.arange(2, 6) > 0
+_WITHOUT_MULTIPLES = 1.0 * (_HARMONICS.T % np.arange(2, 6)[:, None] > 0)
 _HALF_ORDERS = 0.1  # what a peak between two harmonics counts against a speed
 _MAINS = 0.8  # a peak on the mains counts for less, since it may be hum
 _LARGEST_TONE = 1.0  # for lying on the largest tone in velocity, as a pump's shaft mostly does
@@ -68,27 +69,27 @@ def candidate_speeds(
 ) -> Candidates:
     """Each speed in the range of which some peak is a low harmonic, refined from all of them."""
     tones, pulses = spectra.tones, spectra.pulses
-    hz = np.append(tones.hz[:, None] / np.arange(1, 7), pulses.hz[:, None] / np.arange(1, 4))
+    hz = np.concatenate([tones.hz / _HARMONICS[:6], pulses.hz / _HARMONICS[:3]], axis=None)
     hz = hz[(hz > low_hz) & (hz < high_hz)]
     if not hz.size:
         return Candidates(hz, hz, hz)
-    by_harmonic = np.zeros((hz.size, _TONE_WEIGHTS.size))
+    hz.sort()  # peaks are looked up much faster in order
+    by_harmonic = np.zeros((_HARMONICS.size, hz.size))
     scores, moments, inertias = np.zeros((3, hz.size))
-    for peaks, weights in ((tones, _TONE_WEIGHTS), (pulses, _PULSE_WEIGHTS)):
+    for peaks, hum, weights in zip((tones, pulses), spectra.hum, _WEIGHTS, strict=True):
         if not peaks.hz.size:
             continue
-        harmonics = np.arange(1, weights.size + 1)
-        at, closeness = _matches(peaks, np.outer(hz, harmonics), spectra.resolution_hz)
-        strengths = np.sqrt(peaks.excess_db) * np.where(on_mains(peaks.hz), _MAINS, 1)
-        found = strengths[at] * closeness
-        by_harmonic[:, : weights.size] += found * weights
-        moments += (found**2 * peaks.hz[at]).sum(axis=1)
-        inertias += found**2 @ harmonics
+        at, closeness = _matches(peaks, _HALVES[: 2 * weights.size] * hz, spectra.resolution_hz)
+        strengths = (np.sqrt(peaks.excess_db) * np.where(hum, _MAINS, 1))[at] * closeness
+        between, found = strengths[::2], strengths[1::2]
+        by_harmonic[: weights.size] += found * weights[:, None]
+        found = found**2
+        moments += np.vecdot(found, peaks.hz[at[1::2]], axis=0)
+        inertias += _HARMONICS[: weights.size, 0] @ found
         if peaks is tones:
-            scores += _LARGEST_TONE * _velocity_shares(tones)[at[:, 0]] * closeness[:, 0]
-        at, closeness = _matches(peaks, np.outer(hz, harmonics - 0.5), spectra.resolution_hz)
-        scores -= _HALF_ORDERS * (strengths[at] * closeness) @ weights
-    scores += (by_harmonic @ _WITHOUT_MULTIPLES).min(axis=1)
+            scores += _LARGEST_TONE * _velocity_shares(tones)[at[1]] * closeness[1]
+        scores -= _HALF_ORDERS * (weights @ between)
+    scores += (_WITHOUT_MULTIPLES @ by_harmonic).min(axis=0)
     hz = moments / inertias
     fits = _bearing_fits(spectra, hz, bearings) if bearings else 0
     return Candidates(
@@ -122,6 +123,6 @@ def _bearing_fits(spectra: OrderSpectra, hz: Floats, bearings: Sequence[BearingO
         # Otherwise five vanes would pull the speed to where they pass for an inner race.
         if comb.own_depth > _DEEP and not is_synchronous(comb.hz / shafts_hz, _TONE_DOUBT).any():
             orders = comb.hz / hz
-            closeness = 1 - np.min((orders / parts - 1) ** 2, axis=0) / _BEARING_FIT**2
+            closeness = 1 - ((orders / parts - 1) ** 2).min(axis=0) / _BEARING_FIT**2
             fits = np.maximum(fits, closeness * min(comb.depth, 1) * ~is_synchronous(orders))
     return fits
