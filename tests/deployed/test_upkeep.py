@@ -73,6 +73,12 @@ def events(box):
     return {(event["id"], event["kind"], event["text"]) for event in map(json.loads, lines)}
 
 
+def reset(box):
+    """The alarm can be reset only when the pump has run well for a while."""
+    soon(box, lambda _: "Reset the alarm" in box.sh("pumpwatch reset", check=False))
+    wait_until(lambda: box.pi.pins.level(RELAY_PIN) == 1)
+
+
 def check_still_latched(box, before):
     now = soon(box, lambda now: now["live"] and now["verdict"] == "normal")
     assert (now["alarm"], now["acknowledged"], now["relay"]) == ("alarm", False, False)
@@ -117,8 +123,7 @@ def test_a_backup_leaves_the_service_running_and_is_its_owners_alone(old_card):
     print(f"\n{box.sh(BACK_UP)}")
     assert box.sh("stat -c '%a %U' p101.backup") == "600 pi"
     assert show(box, "MainPID") == pid
-    box.sh("pumpwatch reset")
-    wait_until(lambda: box.pi.pins.level(RELAY_PIN) == 1)
+    reset(box)
 
 
 def test_a_card_that_never_had_a_network_installs_from_wheels(old_card, new_card):
@@ -144,5 +149,4 @@ def test_the_new_card_takes_the_backup_with_its_alarm_and_its_baseline(old_card,
     check_still_latched(box, old_card)
     assert box.sh(f"stat -c '%a %U %G' {CONFIG}") == "640 root pumpwatch"
     assert box.sh("sudo find /var/lib/pumpwatch ! -group pumpwatch -o -perm /007") == ""
-    box.sh("pumpwatch reset")
-    wait_until(lambda: box.pi.pins.level(RELAY_PIN) == 1)
+    reset(box)

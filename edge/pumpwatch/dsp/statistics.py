@@ -32,4 +32,4 @@ def time_statistics(samples: Floats) -> TimeStatistics:
 
 @lru_cache(maxsize=2)
 def _mean_weights(count: int) -> Floats:
-    return taper(count, 1.0) / taper(count, 1.0).sum()
+    return np.asarray(taper(count, 1.0) / taper(count, 1.0).sum())

@@ -84,7 +84,7 @@ def candidate_speeds(
         between, found = strengths[::2], strengths[1::2]
         by_harmonic[: weights.size] += found * weights[:, None]
         found = found**2
-        moments += np.vecdot(found, peaks.hz[at[1::2]], axis=0)
+        moments += (found * peaks.hz[at[1::2]]).sum(axis=0)
         inertias += _HARMONICS[: weights.size, 0] @ found
         if peaks is tones:
             scores += _LARGEST_TONE * _velocity_shares(tones)[at[1]] * closeness[1]
