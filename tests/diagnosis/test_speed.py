@@ -44,9 +44,11 @@ def test_evidence_adds_up_through_a_ramp(fault, ends):
     assert {r.verdict for r, _ in running} == {fault}
 
 
-def test_a_step_of_speed_is_followed_at_once():
-    windows = steady(Pump(2800), 5) + steady(Pump(1700), 1)
-    assert assessed(on_drive(Pump()), windows)[-2].rpm == pytest.approx(1700, rel=0.005)
+# In the last two, the vane pass lands on a harmonic of the old speed.
+@pytest.mark.parametrize(("before", "after"), [(2800, 1700), (2960, 2467), (1973, 2467)])
+def test_a_step_of_speed_is_followed_at_once(before, after):
+    windows = steady(Pump(before), 5) + steady(Pump(after), 1)
+    assert assessed(on_drive(Pump()), windows)[-2].rpm == pytest.approx(after, rel=0.005)
 
 
 @pytest.mark.parametrize("factor", [0.7, 0.9, 1.15, 1.51, 2.0])

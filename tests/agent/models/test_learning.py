@@ -43,7 +43,7 @@ def test_a_duty_is_added_and_a_relearned_baseline_keeps_the_old_one(rig, bundles
     rig.stop()
     cli("baseline", *state, "relearn", "--hours", "0.005")
     assert rig.start(**QUICK).play(HEALTHY, 19).learning is None
-    assert rig.play(SLOWER, 2).verdict in ("no_finding", "changed")
+    assert rig.play(SLOWER, 2).verdict == "no_finding"
     assert len(read_inventory(rig.state).baselines) == 2
     cli("baseline", "restore", *state)
     assert rig.play(SLOWER, 2).verdict == "normal"

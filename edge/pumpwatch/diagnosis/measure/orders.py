@@ -155,6 +155,7 @@ class OrderAverage:
         ratio = _best_ratio(pairs, scale)
         strong_db = _STRONG_DB - 10 * math.log10(latest.resolution_hz * WINDOW_S)
         gone = any(_mostly_missing(held, strong_db, new, scale * ratio) for held, new in pairs)
+        gone = gone or _has_new_shaft_line(traces.tones, latest.tones, scale * ratio)
         return None if gone or self._shows_new(traces, latest, scale * ratio) else expected * ratio
 
     def _shows_new(self, traces: Traces, latest: OrderSpectra, scale: float) -> bool:
@@ -237,6 +238,21 @@ def _best_ratio(pairs: list[tuple[Peaks, Peaks]], scale: float) -> float:
 def _tolerance_hz(hz: Floats) -> Floats:
     """How far one window's peak may lie from another's, and still be the same line."""
     return 2 * _PLACED_HZ + 1.5 * _USUAL_CHANGE * hz
+
+
+def _has_new_shaft_line(tones: Peaks, held: Peaks, scale: float) -> bool:
+    """Whether a window's largest tone in velocity is strong, and is none of those `held`.
+
+    That shows a step in speed even if the vane pass lands on a harmonic of the old speed. A
+    neighbour's tone is held at its own frequency, and the pump's moved by `scale`.
+    """
+    if not tones.hz.size:
+        return False
+    largest = (tones.rms[:, 0] / tones.hz).argmax()
+    hz = tones.hz[largest] / np.array([scale, 1])
+    return bool(
+        tones.excess_db[largest] > _STRONG_DB and (held.apart_hz(hz) > _tolerance_hz(hz)).all()
+    )
 
 
 def _mostly_missing(peaks: Peaks, above_db: float, others: Peaks, scale: float) -> bool:
