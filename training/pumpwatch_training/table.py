@@ -19,6 +19,7 @@ from pumpwatch.diagnosis.machine import Machine
 from pumpwatch.diagnosis.measure.features import LIGHT_CEEMD, RPM, CeemdSetting, waveform_features
 from pumpwatch.diagnosis.measure.measurement import Measurement, Measurer
 from pumpwatch.diagnosis.models import HealthyLine
+from pumpwatch.dsp.spectrum import untapered
 from pumpwatch.errors import PumpwatchError
 from pumpwatch.parallel import map_on_cores
 from pumpwatch.recordings.facts import Facts
@@ -137,7 +138,7 @@ class WindowTable:
         hz, measurements = self.bandwidth_hz, list(self.measurements)
         missing = [index for index, one in enumerate(measurements) if not one.has_row(hz, ceemd)]
         work = partial(waveform_features, bandwidth_hz=hz, ceemd=ceemd)
-        rows = map_on_cores(work, (self.window(i).samples.astype(np.float64) for i in missing))
+        rows = map_on_cores(work, (untapered(self.window(i).samples) for i in missing))
         for done, (index, row) in enumerate(zip(missing, rows, strict=True), 1):
             measurements[index] = replace(measurements[index], redecomposed={(hz, ceemd): row})
             (progress or no_progress)(f"Decomposing with {ceemd.trials} trials", done, len(missing))

@@ -67,13 +67,18 @@ def amplitudes(power: Floats, *, bandwidth_hz: float) -> tuple[Floats, Floats]:
     return FREQUENCIES_HZ[within], np.sqrt(3 * power[within])  # its top bin holds two thirds
 
 
+def untapered(samples: Floats) -> Lines:
+    """The window's Fourier transform about its mean."""
+    return np.fft.rfft(centred(samples))
+
+
 def band_limit(samples: Floats, *, bandwidth_hz: float) -> Samples:
     """The window without its mean and without anything above `bandwidth_hz`."""
-    return band_of(transforms(centred(samples), 0)[0], bandwidth_hz=bandwidth_hz)
+    return band_of(untapered(samples), bandwidth_hz=bandwidth_hz)
 
 
 def band_of(transform: Lines, *, bandwidth_hz: float) -> Samples:
-    """`band_limit`, from the one of `transforms` that has no taper."""
+    """`band_limit`, from the `untapered` transform."""
     within = transform[: int(bandwidth_hz / BIN_HZ) + 1]
     return np.fft.irfft(within, 2 * (transform.size - 1)).astype(np.float32)
 

@@ -11,7 +11,7 @@ from pumpwatch.diagnosis.measure.level import Level
 from pumpwatch.diagnosis.measure.noise import Remainder
 from pumpwatch.diagnosis.measure.traces import Traces
 from pumpwatch.dsp.envelope import EDGES, spectra_of_envelopes, squared_envelopes
-from pumpwatch.dsp.spectrum import band_of, centred, decibels, power_of, prominence, transforms
+from pumpwatch.dsp.spectrum import centred, decibels, power_of, prominence, transforms
 from pumpwatch.dsp.statistics import time_statistics
 from pumpwatch.dsp.velocity import velocity_mm_s
 from pumpwatch.window import Floats, Integrity, Samples, Window
@@ -63,7 +63,7 @@ def analyse(
     if not np.abs(samples).max() < _LARGEST:  # NaN too: read as a dead sensor
         samples, integrity = np.zeros_like(samples), None
     varying = centred(samples)
-    under_hann, under_edges, *untapered = transforms(varying, 1, EDGES, *[0] * bool(bandwidths_hz))
+    under_hann, under_edges, untapered = transforms(varying, 1, EDGES, 0)
     power = power_of(under_hann)
     velocity = zone = None
     if window.unit == "g":
@@ -85,14 +85,13 @@ def analyse(
         Remainder.of(power, window.unit, window.bandwidth_hz),
         window.from_velocity,
     )
-    bands = {hz: band_of(untapered[0], bandwidth_hz=hz) for hz in bandwidths_hz}
     features = {
-        hz: waveform_features(band, bandwidth_hz=hz, decompose=decompose)
-        for hz, band in bands.items()
+        hz: waveform_features(untapered, bandwidth_hz=hz, decompose=decompose)
+        for hz in bandwidths_hz
     }
     redecomposed = {
-        (hz, ceemd): waveform_features(band, bandwidth_hz=hz, ceemd=ceemd)
-        for hz, band in bands.items()
+        (hz, ceemd): waveform_features(untapered, bandwidth_hz=hz, ceemd=ceemd)
+        for hz in bandwidths_hz
         if ceemd != LIGHT_CEEMD
     }
     ratios = prominence(spectra.envelope)

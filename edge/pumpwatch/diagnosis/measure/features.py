@@ -17,6 +17,8 @@ from pumpwatch.diagnosis.measure.tones import SPEED_RANGE, Tones, tone_powers
 from pumpwatch.dsp.envelope import ENVELOPE_BINS
 from pumpwatch.dsp.spectrum import (
     BAND_KNOTS_HZ,
+    Lines,
+    band_of,
     band_powers,
     decibels,
     power_of,
@@ -249,17 +251,17 @@ def columns_of(*families: str) -> Columns:
 
 
 def waveform_features(
-    band: Samples,
+    transform: Lines,
     *,
     bandwidth_hz: float,
     decompose: bool = True,
     ceemd: CeemdSetting = LIGHT_CEEMD,
 ) -> Samples:
-    """The values of the families that need no speed, from a window after `band_limit`.
+    """The values of the families that need no speed, from a window's `untapered` transform.
 
     Most of the work is decomposing it into modes and packets. Without `decompose`, theirs are NaN.
     """
-    waveform = _Waveform(band, bandwidth_hz, ceemd)
+    waveform = _Waveform(band_of(transform, bandwidth_hz=bandwidth_hz), bandwidth_hz, ceemd)
     return _computed(waveform, needs_speed=False, decompose=decompose)
 
 
