@@ -21,6 +21,7 @@ PROTOCOLS = {
         lives.running_in,
         between.between_speeds,
         between.named_between_speeds,
+        between.unknown_between_speeds,
         trained.unseen_bearing,
         untrained.no_training,
         untrained.speed_search,

@@ -1,9 +1,13 @@
 """Protocols at a speed that training never saw, between two that it did."""
 
 from collections import Counter
+from itertools import product
+
+import numpy as np
 
 from benchmarks.protocols.commands import (
     BEARINGS,
+    DATA,
     OPTIONS,
     Result,
     diagnosed,
@@ -11,6 +15,12 @@ from benchmarks.protocols.commands import (
     outcomes,
     train,
 )
+from pumpwatch.diagnosis.machine import BearingOrders, Machine
+from pumpwatch.recordings.facts import Facts
+from pumpwatch_export.write import write_bundle
+from pumpwatch_training.dataset import find_recordings
+from pumpwatch_training.fitting.bundle import fit_bundle
+from pumpwatch_training.table import load_table
 
 _LEFT_OUT = ("1200", "1800", "2400")
 _RANGE = "600-3000"
@@ -58,3 +68,30 @@ def named_between_speeds(folder):
     text, met = run()
     yield Result("Named between speeds", text, "66; 5", met)
     yield Result("Named between speeds, told only the range", run(_RANGE)[0], "", None)
+
+
+def unknown_between_speeds(folder):
+    """Each bundle lacks one speed and one fault, and judges that fault at that speed.
+
+    To save minutes, the 18 bundles are fitted on one table and are not cross-validated.
+    """
+    bearing = BearingOrders(*map(float, BEARINGS["speeds"][1].split(",")))
+    entries = find_recordings([DATA / "speeds"])
+    table = load_table(entries, Facts(channel="0"), Machine(bearing=bearing))
+    rpms = np.array([entry.rpm for entry in entries])[table.recording_index]
+    rows, faults, pairs = listed_rows("speeds"), set(table.classes[1:]), []
+    for rpm, fault in product(_LEFT_OUT, sorted(faults)):
+        learned = table.only((rpms != float(rpm)) & (table.labels != fault))
+        bundle = fit_bundle(learned, "default")[0]
+        write_bundle(folder / "model", bundle, learned.window(0).samples[None])
+        tested = [row for row in rows if row["rpm"] == rpm and row["label"] == fault]
+        pairs += diagnosed(tested, "--model", folder / "model")
+    wrong = Counter(
+        line["basis"] for row, line in pairs if line["verdict"] in faults - {row["label"]}
+    )
+    flagged = outcomes(pairs)["faulty flagged"]
+    text = (
+        f"{wrong.total()} of {len(pairs)} get a trained label, {wrong['model']} of them from the "
+        f"model; {flagged} flagged"
+    )
+    yield Result("Unknown fault between speeds", text, "", None)

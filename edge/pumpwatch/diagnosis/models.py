@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from pumpwatch.diagnosis.assessment import NORMAL
 from pumpwatch.diagnosis.baseline.cluster_model import ClusterModel
 from pumpwatch.diagnosis.measure.features import RMS, RPM, Columns
 from pumpwatch.window import Floats, Samples
+
+# A fault that was never trained lies about as far from several classes. Settled on `speeds`.
+_CLEARLY_NEARER = 1.5
 
 
 class OnnxModel:
@@ -82,9 +85,25 @@ class Models:
         confidence = float(health[self.health.labels.index(NORMAL)])
         return confidence, dict(zip(self.fault.labels, fault.tolist(), strict=True))
 
-    def resembles(self, row: Floats, label: str, *, closely: bool = False) -> bool:
-        known = (self.close if closely and self.close else self.fingerprints).get(label)
+    def resembles(self, row: Floats, label: str) -> bool:
+        """Whether a window at a trained speed lies in this fault's fingerprint."""
+        known = (self.close or self.fingerprints).get(label)
         return known is not None and known.covers(self.levelled(row))
+
+    def resembles_between(self, row: Floats, label: str) -> bool:
+        """The same between trained speeds, where other resonances ring and no likeness is close.
+
+        The wide fingerprint is used, but its outskirts hold other faults too. A window there must
+        be clearly nearer to this fault than to any other, and than to health.
+        """
+        row, known = self.levelled(row), self.fingerprints.get(label)
+        if known is None or not known.covers(row):
+            return False
+        if known.covers_plainly(row):
+            return True
+        rivals = [other for other in self.fingerprints.values() if other is not known]
+        rivals.append(replace(known, centres=0 * known.centres))  # the healthy line itself
+        return _CLEARLY_NEARER * known.distance(row) <= min(one.distance(row) for one in rivals)
 
     def quietest_rms(self, healthy_rms: float) -> float:
         """The level of the quietest fault, at a speed where health has that level."""

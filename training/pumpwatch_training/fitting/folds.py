@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,7 +100,7 @@ def _needed_for_speeds(
         for end in (rpms <= low * PAST_LEARNED, rpms >= high / PAST_LEARNED):
             for index in np.unique(fold[end]):
                 if np.sum(end & (fold != index)) < 2:  # one window is not learned as a speed
-                    needed |= {groups[i] for i in np.flatnonzero(end & (fold == index))}
+                    needed.update(compress(groups, end & (fold == index)))
     return np.array([group in needed for group in groups])
 
 

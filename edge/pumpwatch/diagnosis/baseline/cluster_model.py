@@ -6,7 +6,7 @@ group's limit comes from windows that were held out of the centre and the scale.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,16 @@ class ClusterModel:
 
     def covers(self, row: Floats) -> bool:
         return self.nearest(row)[1] <= 1
+
+    def distance(self, row: Floats) -> float:
+        """The RMS of the groups' scores in the closest cluster, whatever its limits are."""
+        scores = _scores((row - self.centres) / self.scales, self.groups)
+        return float(np.sqrt((scores**2).mean(axis=1).min()))
+
+    def covers_plainly(self, row: Floats) -> bool:
+        """As `covers`, by the least limits that a cluster with enough occasions can have."""
+        least = _by_chance(self.centres, self.groups) * np.sqrt(1 + _UNSEEN / _ENOUGH)
+        return replace(self, limits=np.minimum(self.limits, least)).covers(row)
 
     def only(self, clusters: Indices) -> "ClusterModel":
         parts = (self.centres, self.scales, self.limits)
@@ -84,8 +94,7 @@ def fit_cluster_model(
     A limit allows for the occasions not yet seen, the more so the fewer there were. A `tight` one
     covers only what was seen.
     """
-    sizes = np.maximum(groups @ np.isfinite(rows).any(axis=0).astype(int), 1)
-    by_chance = 1 + 2 / np.sqrt(sizes)  # a few features scatter more in RMS than many
+    by_chance = _by_chance(rows, groups)
 
     def centre_and_scale(windows: Floats) -> tuple[Floats, Floats]:
         scale = pooled_scale([windows]) if shared_scale is None else shared_scale
@@ -117,6 +126,12 @@ def pooled_scale(sets: Sequence[Floats]) -> Floats:
     freedom = sum(len(rows) - 1 for rows in sets)
     variance = (squares + _PRIOR_WINDOWS * SPREADS**2) / (freedom + _PRIOR_WINDOWS)
     return np.asarray(np.sqrt(variance + (_LEAST_SPREAD * SPREADS) ** 2))
+
+
+def _by_chance(rows: Floats, groups: NDArray[np.bool_]) -> Floats:
+    """The score that each group reaches by chance: a few features scatter more in RMS than many."""
+    sizes = np.maximum(groups @ np.isfinite(rows).any(axis=0).astype(int), 1)
+    return np.asarray(1 + 2 / np.sqrt(sizes))
 
 
 def _scores(distances: Floats, groups: NDArray[np.bool_]) -> Floats:

@@ -22,8 +22,8 @@ def classifier_findings(measurement: Measurement, bundle: Bundle) -> list[Findin
     health, fault = max(confidence, HEALTHY_FROM), None
     remark = Remark("it is like none of the faults that the model knows")
     between = models.line and not bundle.baseline.expected(rpm).seen.size
-    # Between the trained speeds other resonances ring, so no likeness is close.
-    if models.resembles(row, label, closely=not between):
+    resembles = models.resembles_between if between else models.resembles
+    if resembles(row, label):
         health, fault = confidence, label
         remark = Remark(
             f"resembles the {label} recordings that the model was trained on "
