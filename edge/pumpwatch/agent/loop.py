@@ -98,9 +98,10 @@ class Loop:
         window = replace(window, rpm=self._speeds.choose(reading.offered_speeds, assessor.machine))
         self._judged = window
         gap_s = self._sensor.silent_s + reading.elapsed_s
+        assessor.neighbour = self._stops.impacts.known
         assessment = self._stops.follow(
             assessor.assess(window),
-            assessor,
+            assessor.machine,
             gap_s,
             contact=self._contact.closed,
             in_doubt=self._store.inventory.in_doubt,
@@ -199,7 +200,7 @@ class Loop:
             self.capturer.baseline = self._models.baseline_name
             self.capturer.add(window, assessment, self._sensor.length_s, self._uncaptured)
             self._uncaptured = None
-            if false_run := self._standstill.save():
+            if false_run := self._standstill.save(running=assessment.running):
                 self._models.unlearn(false_run)
             told = assessment.running and told_of_running(assessment, self._contact.closed)
             self._models.learn(assessment, told=told, stop_seen=self._standstill.stop_seen)

@@ -32,7 +32,8 @@ def assessed(
     stops, assessments = StopDetector(), assessor.assess_all(windows_of(recordings))
     for recording in recordings:
         for assessment in islice(assessments, recording.window_count):
-            yield stops.follow(assessment, assessor, WINDOW_S)
+            yield stops.follow(assessment, assessor.machine, WINDOW_S)
+            assessor.neighbour = stops.impacts.known
         # Less than a window may be only the recording's end, which is never judged.
         if (every_s or 0.0) >= (recording.window_count + 1) * WINDOW_S:
             stops.interrupt()

@@ -119,6 +119,8 @@ class Assessment:
     indicators: Indicators = field(default_factory=Indicators)
     unlearned_speed: bool = False
     """The speed is outside those of the baseline, so only the absolute checks judged."""
+    neighbour: Remark | None = None
+    """On impacts that were left out, because the stopped pump had felt them too."""
 
     @property
     def accepted(self) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from pumpwatch.diagnosis.acceptance import Acceptance, apply_acceptances
-from pumpwatch.diagnosis.assessment import Assessment, Finding, severity_of
+from pumpwatch.diagnosis.assessment import BEARING, Assessment, Finding, severity_of
 from pumpwatch.diagnosis.baseline.model import Baseline
 from pumpwatch.diagnosis.bundle import Bundle
 from pumpwatch.diagnosis.detectors.activity import Activity
@@ -20,9 +20,10 @@ from pumpwatch.diagnosis.detectors.fall import SuddenFall
 from pumpwatch.diagnosis.detectors.level import level_findings
 from pumpwatch.diagnosis.detectors.unjudged import unjudged
 from pumpwatch.diagnosis.indicators import indicators_of
-from pumpwatch.diagnosis.machine import Machine
+from pumpwatch.diagnosis.machine import DEFECTS, Machine
 from pumpwatch.diagnosis.measure.features import LIGHT_CEEMD
 from pumpwatch.diagnosis.measure.measurement import Measurement, Measurer
+from pumpwatch.diagnosis.neighbour import NeighbourImpacts
 from pumpwatch.diagnosis.verdict import combine, corroborated
 from pumpwatch.window import Window
 
@@ -52,6 +53,8 @@ class Assessor:
         self.machine = machine.over(bundle.machine) if bundle else machine
         self.bundle, self._accepted = bundle, accepted
         self.allowance_db = allowance_db
+        self.neighbour: NeighbourImpacts | None = None
+        """What the stopped pump felt, which is no finding of its own."""
         self.baseline = None if learning else baseline or (bundle.baseline if bundle else None)
         self._references = [reference for reference in (bundle, baseline) if reference]
         bands_hz = {reference.bandwidth_hz for reference in self._references}
@@ -73,20 +76,44 @@ class Assessor:
             self.fall.forget()
 
     def _chosen_detectors(self) -> list[Detector]:
-        machine, baseline, bundle = self.machine, self.baseline, self.bundle
         detectors: list[Detector] = [
-            partial(level_findings, machine=machine),
-            partial(
-                bearing_findings, machine=machine, standing=baseline.combs if baseline else None
-            ),
+            partial(level_findings, machine=self.machine),
+            self._bearing_findings,
+            self._change_findings,
         ]
-        if baseline:
-            detectors.append(lambda now: change_findings(now, baseline, machine, self.allowance_db))
         if self.fall:
             detectors.append(self.fall)
-        if bundle:
-            detectors.append(partial(classifier_findings, bundle=bundle))
+        if self.bundle:
+            detectors.append(partial(classifier_findings, bundle=self.bundle))
         return detectors
+
+    def _bearing_findings(self, now: Measurement) -> list[Finding]:
+        return bearing_findings(now, self.machine, self.baseline.combs if self.baseline else None)
+
+    def _change_findings(self, now: Measurement) -> list[Finding]:
+        baseline = self.baseline
+        return change_findings(now, baseline, self.machine, self.allowance_db) if baseline else []
+
+    def _own_findings(self, found: Sequence[Finding], own: Measurement) -> list[Finding]:
+        """What was `found`, judged again on what is left without a neighbour's impacts.
+
+        A model cannot leave them out. It counts only if they are faint and it names another fault.
+        """
+        clear = any(f.detector == "lines" and f.severity != "ok" for f in found)
+        change_db = next((f.size for f in found if f.detector == "baseline"), 0.0)
+        # More was taken out than the neighbour gave, so only a rise means anything.
+        changes = [
+            replace(f, size=change_db, fault=None if f.severity == "ok" else f.fault)
+            for f in self._change_findings(own)
+        ]
+        models = [] if clear else [f for f in found if f.detector == "model"]
+        return [
+            *(f for f in found if f.detector == "level"),
+            *self._bearing_findings(own),
+            *changes,
+            *(f for f in found if f.sudden_fall),
+            *(f for f in models if f.fault not in (None, BEARING, *DEFECTS)),
+        ]
 
     def assess(self, window: Window) -> Assessment:
         return self.judge(self.measurer.measure(window))
@@ -107,15 +134,20 @@ class Assessor:
             return replace(result, overload=overload) if result.running else result
 
         findings = corroborated([f for detect in self._detectors for f in detect(measurement)])
+        own, neighbour = measurement, None
+        if self.neighbour and any(finding.severity != "ok" for finding in findings):
+            own, neighbour = self.neighbour.taken_from(measurement) or (own, None)
+        if neighbour:
+            findings = corroborated(self._own_findings(findings, own))
         level, speed = measurement.level, measurement.speed
         findings, accepted = apply_acceptances(findings, self._accepted, level.rms, speed.rpm)
         uncompared, unlearned_speed = None, False
         if self.baseline and all(finding.detector != "baseline" for finding in findings):
             uncompared, unlearned_speed = not_compared(measurement, self.baseline)
-        verdict, basis, remarks = combine(findings, measurement, uncompared)
+        verdict, basis, remarks = combine(findings, measurement, uncompared, neighbour)
         health = min((finding.health for finding in findings), default=None)
         severity = severity_of(1.0 if health is None else health)
-        indicators = indicators_of(measurement, findings, self.machine)
+        indicators = indicators_of(own, findings, self.machine)
         return Assessment(
             verdict,
             health,
@@ -134,4 +166,5 @@ class Assessor:
             findings=findings,
             indicators=indicators,
             unlearned_speed=unlearned_speed,
+            neighbour=neighbour,
         )

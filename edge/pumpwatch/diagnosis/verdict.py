@@ -55,15 +55,22 @@ def corroborated(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
 
 def combine(
-    findings: Sequence[Finding], measurement: Measurement, uncompared: Remark | None = None
+    findings: Sequence[Finding],
+    measurement: Measurement,
+    uncompared: Remark | None = None,
+    neighbour: Remark | None = None,
 ) -> Verdict:
     """The most specific fault that the findings support; `unknown` if none names one.
 
     A trained fault goes first, unless the impacts fit another part of the bearing. Then come
     a bearing's part, the graver of other regular impacts and the rotor, and last irregular impacts,
     which a shaking rotor can cause. `uncompared` says why a baseline gave no finding.
+    `neighbour` tells of impacts that were left out; beside those, a pump is never `normal`.
     """
     wrong = [finding for finding in findings if finding.severity != "ok"]
+    limits = [*filter(None, (neighbour, uncompared)), *_on_speed(measurement)]
+    if neighbour and not wrong:
+        return Verdict(NO_FINDING, "none", limits)
     if not wrong:
         by_detector = {finding.detector: finding for finding in findings}
         accepted = any(each.accepted and each.detector == "lines" for each in findings)
@@ -81,8 +88,7 @@ def combine(
         ranked += model
     remarks = [
         *_causes_once([remark for finding in ranked for remark in finding.remarks]),
-        *([uncompared] if uncompared else []),
-        *_on_speed(measurement),
+        *limits,
     ]
     if named and named.fault:
         return Verdict(named.fault, named.detector, remarks)

@@ -130,7 +130,7 @@ class Capturer:
         no finding may too, unless it may be of a neighbour.
         """
         inventory = self._store.inventory
-        if assessment.accepted or inventory.in_question:
+        if assessment.accepted or assessment.neighbour or inventory.in_question:
             return False
         vouched = inventory.learning and inventory.learning.purpose != "first"
         first = not (inventory.baseline or inventory.model or vouched)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pumpwatch.agent.models.learning import WAITING, LearningSession, blocked_by
+from pumpwatch.agent.models.learning import BESIDE_A_FAULT, WAITING, LearningSession, blocked_by
 from pumpwatch.agent.models.outcome import begin_again, finish
 from pumpwatch.agent.models.recent import RecentFindings
 from pumpwatch.agent.sensing.standstill import FalseRun
@@ -50,6 +50,7 @@ class ActiveModels:
         self._extending: Baseline | None = None
         self._preloaded: Bundle | None = None
         self._built_from: object = None
+        self._beside_a_fault = False
 
     def preload(self, bundle_id: str) -> None:
         """Load and check a bundle before a switch. This is the slow part, and needs no lock."""
@@ -133,6 +134,8 @@ class ActiveModels:
         session = self.session
         if session and session.waits(self._store.clock.now_s()):
             return WAITING
+        if session and session.stalled and self._beside_a_fault:
+            return BESIDE_A_FAULT
         if session and session.stalled:
             return blocked_by(self.recent.sizes(), self.assessor.machine)
         return None
@@ -148,7 +151,8 @@ class ActiveModels:
         # With its stand-in damaged, the pump's wear would be learned unseen.
         if session is None or (self.problems.get("model") and not self.vouched):
             return
-        if assessment.running and not store.alarms.quiet:
+        self._beside_a_fault = bool(assessment.neighbour) and not self.vouched
+        if assessment.running and (self._beside_a_fault or not store.alarms.quiet):
             # A window that looks normal during a fault must not be learned.
             assessment = replace(assessment, verdict=UNKNOWN)
         ready = session.offer(assessment)

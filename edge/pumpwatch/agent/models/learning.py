@@ -32,6 +32,10 @@ WAITING = (
     "The vibration is so faint that it may be only a neighbour's, so the baseline is held back "
     "until the pump starts. If it is running now: pumpwatch baseline confirm"
 )
+BESIDE_A_FAULT = (
+    "Learning waits while a neighbour's impacts are felt. If they will stay, and this pump is "
+    "sound: pumpwatch baseline relearn"
+)
 
 
 def blocked_by(findings: dict[str, dict[str, Any]], machine: Machine) -> str:

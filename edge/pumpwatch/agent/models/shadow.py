@@ -72,7 +72,7 @@ class ShadowJudge:
         if assessor is None or assessor.bundle is not bundle or self._beside is not ruling:
             assessor = self._assessor = self._models.assessor_with(bundle)
             self._beside = ruling
-        assessor.allowance_db = ruling.allowance_db
+        assessor.allowance_db, assessor.neighbour = ruling.allowance_db, ruling.neighbour
         measurement = current.measurement
         alike = measurement and assessor.machine == ruling.machine
         if measurement and alike and measurement.has_row(bundle.bandwidth_hz, bundle.ceemd):

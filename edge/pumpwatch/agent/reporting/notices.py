@@ -9,6 +9,7 @@ _FORGOTTEN_S = 3_600.0  # of running without a notice, before the log calls it o
 _ENDED = {
     "changed": "The pump is no longer unlike its baseline.",
     "speed": "The pump has kept to the speeds that are learned for an hour.",
+    "neighbour": "A neighbour's impacts have not been felt for an hour.",
     "learning": "Learning is no longer held up.",
 }
 _QUESTIONED = (
@@ -69,6 +70,8 @@ def _found(assessment: Assessment | None, models: ActiveModels) -> dict[str, str
     found = {"learning": models.held_up}
     if assessment and assessment.verdict == CHANGED:
         found["changed"] = f"Changed: {in_words(assessment.reason, assessment.advice)}"
+    if assessment and assessment.running and assessment.neighbour:
+        found["neighbour"] = in_words(*assessment.neighbour)
     if assessment and assessment.unlearned_speed and not models.session:
         found["speed"] = (
             "The baseline has not learned this speed, so only the level and the bearings are "

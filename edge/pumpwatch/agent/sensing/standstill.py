@@ -101,6 +101,8 @@ class StandstillDetector:
         self.known = known
         self.false_run: FalseRun | None = None
         """Set by the latest window, if that completed such a start."""
+        self.started_from_rms: float | None = None
+        """The level before the run-up, if the latest window completed any start."""
         self._stopped = True  # the pump may have stopped while the agent was not running
         self._seen: list[tuple[Footprint, Assessment]] = []
         self._stretches: deque[_Stretch] = deque(maxlen=_STRETCHES)
@@ -113,7 +115,7 @@ class StandstillDetector:
 
         `in_doubt` says that what has been taken for the pump so far may be only a neighbour.
         """
-        measurement, self.false_run = assessment.measurement, None
+        measurement, self.false_run, self.started_from_rms = assessment.measurement, None, None
         self._fixed_speed = fixed_speed
         if measurement is None or assessment.verdict == SENSOR_FAULT:
             return assessment
@@ -163,6 +165,7 @@ class StandstillDetector:
 
     def _look_for_start(self, now: _Stretch, before: _Stretch, in_doubt: bool) -> None:
         swept = self._may_be_left(before, now) and self._swept(now, before)
+        self.started_from_rms = before.rms if swept else None
         mistaken = before if swept and before.running else None
         if in_doubt and not mistaken:  # at a changeover, the neighbour may have stopped first
             faint = (

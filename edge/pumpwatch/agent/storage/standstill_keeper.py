@@ -14,7 +14,10 @@ from pumpwatch.agent.storage.state_file import (
     write_state_file,
 )
 from pumpwatch.agent.storage.store import Store
+from pumpwatch.diagnosis.neighbour import NeighbourImpacts
 from pumpwatch.dsp.spectrum import decibels
+
+_REST_WINDOWS = 7_200  # an hour between two writes in one stop, to spare the card
 
 
 class StandstillKeeper:
@@ -23,13 +26,14 @@ class StandstillKeeper:
     def __init__(self, store: Store) -> None:
         self._store, self._forgotten = store, store.standstills_forgotten
         self._saved = _read(store.state)
-        self.detector = StopDetector(self._saved)
+        self._saved_impacts, self._rest = _read_impacts(store.state), 0
+        self.detector = StopDetector(self._saved, self._saved_impacts)
 
     @property
     def stop_seen(self) -> bool:
         return self.detector.standstill.known is not None or self._store.latch.stops.count > 0
 
-    def save(self) -> FalseRun | None:
+    def save(self, *, running: bool) -> FalseRun | None:
         """Call it after each window, with the lock. Returns a false run that the window showed."""
         if self._forgotten != self._store.standstills_forgotten:
             self._forgotten = self._store.standstills_forgotten
@@ -38,6 +42,10 @@ class StandstillKeeper:
         if detector.known and detector.known is not self._saved:
             self._saved = detector.known
             _write(self._store.state, detector.known)
+        self._rest = 0 if running else max(self._rest - 1, 0)
+        if not self._rest and (impacts := self.detector.impacts.known) is not self._saved_impacts:
+            self._saved_impacts, self._rest = impacts, _REST_WINDOWS
+            _write_impacts(self._store.state, impacts)
         false_run, detector.false_run = detector.false_run, None
         return false_run
 
@@ -55,3 +63,17 @@ def _write(state: State, known: Standstill) -> None:
     record = {name: decibels(each.power).round(1).tolist() for name, each in spectra.items()}
     with suppress(OSError):  # the log reports the disk
         write_state_file(state.standstill, record | {"unit": known.unit})
+
+
+def _read_impacts(state: State) -> NeighbourImpacts | None:
+    with suppress(DamagedStateFileError, OSError):
+        if record := read_state_file(state.neighbour):
+            record["bands"] = np.array(record["bands"])
+            return NeighbourImpacts(**record)
+    return None
+
+
+def _write_impacts(state: State, impacts: NeighbourImpacts | None) -> None:
+    record = vars(impacts) | {"bands": impacts.bands.tolist()} if impacts else {}
+    with suppress(OSError):  # the log reports the disk
+        write_state_file(state.neighbour, record)

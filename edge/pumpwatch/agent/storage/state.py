@@ -25,6 +25,7 @@ class State:
         self.inventory = folder / "inventory.state"
         self.trial = folder / "trial.state"
         self.standstill = folder / "standstill.state"
+        self.neighbour = folder / "neighbour.state"
         self.shadow = folder / "shadow.state"
         self.captures = folder / "captures"
         self.models = folder / "models"

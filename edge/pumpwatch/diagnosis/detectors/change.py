@@ -193,7 +193,7 @@ def _what_rose(
         if change[rotor[0]] > _known([*change[BROAD], change[_VANES]]).max():
             return ROTOR, [remark, *remarks]
         return None, [*(remarks or [_band(found, _NEW_DUTY)]), remark]
-    if not remarks and bands[-1 - bands.size // 10] < general + _STANDS_OUT_DB:
+    if not remarks and general and bands[-1 - bands.size // 10] < general + _STANDS_OUT_DB:
         reason = f"the whole spectrum is up {bands[bands.size // 2]:.0f} dB on baseline"
         remarks = [Remark(reason, "check the sensor's mounting and gain, then the pump")]
     return None, remarks or [_band(found, _NEW_DUTY)]
