@@ -55,7 +55,9 @@ class Assessor:
         self.allowance_db = allowance_db
         self.neighbour: NeighbourImpacts | None = None
         """What the stopped pump felt, which is no finding of its own."""
-        self.baseline = None if learning else baseline or (bundle.baseline if bundle else None)
+        learned = baseline or (bundle.baseline if bundle else None)
+        self.baseline = None if learning else learned
+        self._combs = learned.combs if learned else None
         self._references = [reference for reference in (bundle, baseline) if reference]
         bands_hz = {reference.bandwidth_hz for reference in self._references}
         self.measurer = Measurer(
@@ -88,7 +90,8 @@ class Assessor:
         return detectors
 
     def _bearing_findings(self, now: Measurement) -> list[Finding]:
-        return bearing_findings(now, self.machine, self.baseline.combs if self.baseline else None)
+        standing = self._combs if self.baseline else None
+        return bearing_findings(now, self.machine, standing, earlier=self._combs)
 
     def _change_findings(self, now: Measurement) -> list[Finding]:
         baseline = self.baseline

@@ -1,5 +1,7 @@
 """How learning ends: with a baseline and its check, or by beginning again."""
 
+from dataclasses import replace
+
 from pumpwatch.agent.models.learning import LearningSession
 from pumpwatch.agent.models.review import FAINT, NO_STOP, review
 from pumpwatch.agent.sensing.standstill import FalseRun
@@ -29,6 +31,8 @@ def finish(
     `start_known` says that a start or a stop was seen, or that a contact or a speed input is wired.
     """
     baseline, learning, inventory = session.learner.finish(), session.learning, store.inventory
+    if before:
+        baseline = replace(baseline, combs=baseline.combs.with_foreign_of(before.combs))
     if not session.keep(baseline):
         return
     unchecked = None if start_known or learning.purpose != "first" else NO_STOP

@@ -57,12 +57,27 @@ class StandingCombs:
 
     def usual_depth(self, comb: Comb, rpm: float | None) -> float:
         """The greatest depth that was seen at the comb's rate or at its order."""
-        by_order = self.table[_BY_ORDER, _around(60 * comb.hz / rpm, _NEAR)].max() if rpm else 0
-        return float(max(self.table[_BY_HZ, _around(comb.hz, _NEAR)].max(), by_order))
+        by_order = self.table[_BY_ORDER, _around(60 * comb.hz / rpm)].max() if rpm else 0
+        return float(max(self.table[_BY_HZ, _around(comb.hz)].max(), by_order))
 
     def is_foreign(self, comb: Comb) -> bool:
         """Whether it kept its rate while the pump changed speed, which no bearing of it can."""
-        near = self.table[:, _around(comb.hz, 1)]
+        return self._is_foreign_at(_place(comb.hz))
+
+    def with_foreign_of(self, earlier: "StandingCombs") -> "StandingCombs":
+        """With the combs that `earlier` showed to be foreign still counted as that.
+
+        Learning at one speed, or while the other machine rests, could not show that again.
+        """
+        table = self.table.copy()
+        for place in np.flatnonzero(earlier.table[_SEEN]).tolist():
+            if any(map(earlier._is_foreign_at, (place - 1, place, place + 1))):
+                kept = earlier.table[_SEEN:, place] * (self.windows / earlier.windows, 1, 1)
+                table[_SEEN:, place] = np.maximum(table[_SEEN:, place], kept)
+        return StandingCombs(table, self.windows)
+
+    def _is_foreign_at(self, place: int) -> bool:
+        near = self.table[:, max(place - 1, 0) : place + 2]
         apart = near[_FASTEST].max() * near[_SLOWEST].max()
         return bool(near[_SEEN].sum() > _STEADY_SHARE * self.windows and apart > _SPEEDS_APART)
 
@@ -90,5 +105,5 @@ def _place(value: float) -> int:
     return min(round(math.log(max(value, 1)) / _STEP), _PLACES - 1)
 
 
-def _around(value: float, places: int) -> slice:
-    return slice(max(_place(value) - places, 0), _place(value) + places + 1)
+def _around(value: float) -> slice:
+    return slice(max(_place(value) - _NEAR, 0), _place(value) + _NEAR + 1)

@@ -31,11 +31,15 @@ _UNIT = "depth"
 
 
 def bearing_findings(
-    measurement: Measurement, machine: Machine, standing: StandingCombs | None
+    measurement: Measurement,
+    machine: Machine,
+    standing: StandingCombs | None,
+    earlier: StandingCombs | None = None,
 ) -> list[Finding]:
     """A finding for impacts that fit a part, for those that fit none, and for irregular ones.
 
-    `standing` is what the baseline saw. It lets fainter impacts count if they are new.
+    `standing` is what the baseline saw. It lets fainter impacts count if they are new. While no
+    baseline judges, what an `earlier` one saw still tells which impacts are foreign.
     """
     impacts, speed = measurement.impacts, measurement.impacts.speed
 
@@ -45,7 +49,8 @@ def bearing_findings(
         return health_between(depth, min(max(_GROWN * usual, if_new), always), ALARM_DEPTH)
 
     findings = []
-    others = [c for c in impacts.suspects if not (standing and standing.is_foreign(c))]
+    known = standing or earlier
+    others = [c for c in impacts.suspects if not (known and known.is_foreign(c))]
     if impacts.fits:
         comb = impacts.fits[0][0]
         family = [c for c in others if are_sidebands(c, comb, speed.hz)]
