@@ -15,14 +15,18 @@ import numpy as np
 import pytest
 
 from pumpwatch.agent.control.status import read_status, write_status
+from pumpwatch.agent.running import running
+from pumpwatch.agent.sensing.sources import Reading
 from pumpwatch.agent.storage.captures import describe_capture, list_captures
 from pumpwatch.agent.storage.history import History
 from pumpwatch.agent.storage.log import insert_rows
 from pumpwatch.agent.storage.migrations import migrate
 from pumpwatch.agent.storage.schema import INDICATORS, Summary
 from pumpwatch.diagnosis.assessment import Indicators
+from pumpwatch.hardware.lines import MemoryLines
 from pumpwatch.plant.web import trend
 from pumpwatch.plant.web.headline import headline, remarks
+from pumpwatch.settings.file import Settings
 from pumpwatch.simulation.pump import Pump
 
 
@@ -197,6 +201,16 @@ def test_a_capture_is_drawn_and_downloaded(alarmed, client):
     assert client.get(path).status_code == 503
 
 
+@pytest.mark.parametrize("rpm", [None, 2960])
+def test_a_capture_is_shown_at_the_speed_that_the_tachometer_gave(state, client, rpm):
+    settings = Settings(pump={"rpm": rpm, "bearing": "6205"})
+    with running(state, settings, MemoryLines(), "simulation", signal_time=True) as agent:
+        for seed in range(6):
+            agent.step(Reading(Pump(2100).window(seed), speeds={"tachometer": 2100.0}))
+        page = client.post("/capture", follow_redirects=True)
+    assert charts(page)[-1]["shaft_hz"] == pytest.approx(35, rel=0.005)
+
+
 def test_a_label_is_given_refused_and_removed_with_no_agent(alarmed, client):
     event_id = alarm_id(alarmed)
     path = f"/events/{event_id}"
@@ -296,15 +310,17 @@ def test_odd_numbers_do_no_harm(alarmed, client, value):
 def test_events_are_filtered_by_kind_and_by_words(client, log_event):
     log_event("outer_race: 100% worn")
     log_event("Öl changed", kind="settings")
+    log_event("Unlike its baseline", kind="notice")
     for query, found in (
         ("show=alarms", {"Outer"}),
+        ("show=notices", {"Unlike"}),
         ("words=OUTER+race", {"Outer"}),
         ("words=öl", {"Öl"}),
         ("words=%25", {"Outer"}),
         ("show=alarms&words=changed", {"No event"}),
     ):
         listed = client.get(f"/events?{query}").text.partition('class="list"')[2]
-        assert set(re.findall("Outer|Öl|No event", listed)) == found
+        assert set(re.findall("Outer|Öl|Unlike|No event", listed)) == found
 
 
 def test_the_standing_alarm_and_what_was_labelled_are_a_link_away(alarmed, client):

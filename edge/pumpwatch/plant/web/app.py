@@ -48,6 +48,7 @@ _FILTERS = {
     "all": ("All events", ()),
     "raised": ("Warnings and alarms", ("alarm", "warning", "cleared")),
     "alarms": ("Alarms", ("alarm",)),
+    "notices": ("Notices", ("notice",)),
     "commands": ("Acknowledged, reset, shelved", ("ack", "reset", "shelve", "unshelve")),
     "labels": ("Labels and captures", ("label", "capture")),
     "changes": ("Model, baseline, settings", ("model", "baseline", "settings", "restore")),
