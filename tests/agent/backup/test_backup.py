@@ -265,6 +265,33 @@ def test_what_a_failing_card_can_still_give_is_saved(monitor, rig, cli, tmp_path
     assert "1 of the captures" in said
 
 
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [("open", "status.state"), ("open", "pump.toml"), ("open", "ca.pem"), ("iterdir", "captures")],
+)
+def test_no_one_unreadable_part_costs_the_backup(monitor, tmp_path, monkeypatch, call, name):
+    real, settings = getattr(Path, call), monitor.backup.parent / "etc/pump.toml"
+
+    def failing(path, *arguments, **options):
+        if path.name == name:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, call, failing)
+    (unread,) = back_up(monitor.state, settings, tmp_path / "b", replace=False)
+    assert name.replace("pump.", "pumpwatch.") in unread
+    with ZipFile(tmp_path / "b") as archive:
+        assert {"state/alarm.state", "state/inventory.state"} <= {*archive.namelist()}
+
+
+def test_a_missing_certificate_is_named_and_the_rest_is_saved(monitor, tmp_path):
+    (tmp_path / "pump.toml").write_text(f"[mqtt]\nca_file = '{tmp_path}/ca.pem'\n")
+    (missing,) = back_up(monitor.state, tmp_path / "pump.toml", tmp_path / "b", replace=False)
+    assert "ca.pem is named under [mqtt], but does not exist" in missing
+    with ZipFile(tmp_path / "b") as archive:
+        assert "settings/pumpwatch.toml" in archive.namelist()
+
+
 def test_backups_of_a_busy_agent_are_whole(rig, cli, bundles, tmp_path):
     rig.start(model=bundles[0]).play(HEALTHY, 2)
     done = Event()

@@ -41,7 +41,9 @@ def back_up(state: State, settings: Path | None, target: Path, *, replace: bool)
             if settings:
                 copier.copy_settings(settings)
             copier.copy_state(target)
-            name = saved_status(state).get("name", "pump")
+            name = "pump"
+            with suppress(OSError):  # the copier has named a status that cannot be read
+                name = saved_status(state).get("name", name)
             manifest = BackupManifest(name, time.time(), copier.copied, copier.written_s)
             write_manifest(archive, manifest)
     except OSError as error:
@@ -82,20 +84,34 @@ class _Copier:
 
     def copy_settings(self, path: Path) -> None:
         """The file, and the certificates that it names beside it: the agent needs them to start."""
-        content = path.read_bytes()
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            return self._note_unreadable(SETTINGS, error)
         self._add(SETTINGS, BytesIO(content))
         try:
             mqtt = tomllib.loads(content.decode("utf-8-sig")).get("mqtt", {})
             named = {Path(mqtt[key]) for key in _CERTIFICATES if key in mqtt}
         except (ValueError, TypeError):
             self.left_out.append(f"{path} is not valid. See: pumpwatch settings {path}")
-            return
+            return None
         for file in sorted(named):
             name = f"settings/{file.name}"
             if file.parent.resolve() == path.parent.resolve() and is_member(name):
-                self._add(name, BytesIO(file.read_bytes()))
+                self._copy_certificate(name, file)
             elif not file.is_relative_to("/etc/ssl/certs"):  # a new system brings its own
                 self.left_out.append(f"{file} is not beside the settings. Copy it yourself.")
+        return None
+
+    def _copy_certificate(self, name: str, path: Path) -> None:
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:
+            self.left_out.append(f"{path} is named under [mqtt], but does not exist.")
+        except OSError as error:
+            self._note_unreadable(name, error)
+        else:
+            self._add(name, BytesIO(content))
 
     def copy_state(self, target: Path) -> None:
         """Every file of the folder, whatever its name. Each may name those copied before it."""
@@ -157,12 +173,15 @@ class _Copier:
         for path in paths:
             if path.name.startswith("."):
                 continue  # a draft
-            if path.is_symlink() or not is_member(self._name(path)):
-                self.left_out.append(f"{path} is a link or is oddly named. Copy it yourself.")
-            elif path.is_dir():
-                yield from self._files(sorted(path.iterdir()))
-            elif path.is_file():
-                yield path
+            try:
+                if path.is_symlink() or not is_member(self._name(path)):
+                    self.left_out.append(f"{path} is a link or is oddly named. Copy it yourself.")
+                elif path.is_dir():
+                    yield from self._files(sorted(path.iterdir()))
+                elif path.is_file():
+                    yield path
+            except OSError as error:  # a folder, or a file's own entry, on a bad sector
+                self._note_unreadable(self._name(path), error)
 
     def _open(self, path: Path) -> BinaryIO | None:
         """None if it has just been removed, or the card cannot give it."""
