@@ -194,4 +194,6 @@ def test_a_drive_offers_to_learn_a_new_speed_and_exports_each_captures_own(rig, 
     write_dataset(rig.state, tmp_path / "set", 99)
     with (tmp_path / "set" / "recordings.csv").open() as file:
         assert {round(float(row["rpm"]), -2) for row in csv.DictReader(file)} == {2000, 3000}
+    listed = cli("log", "captures", "--json", "--state", rig.state.folder).splitlines()
+    assert {round(json.loads(line)["rpm"], -2) for line in listed} == {2000, 3000}
     assert json.loads(cli("status", "--json", "--state", rig.state.folder))["notices"] == []

@@ -6,15 +6,13 @@ from argparse import Namespace
 from pathlib import Path
 
 from pumpwatch.cli.options import Commands, command
-from pumpwatch.cli.state_option import add_state_option, state_from
+from pumpwatch.cli.state_option import add_config_option, add_state_option, state_from
 from pumpwatch.errors import PumpwatchError
 
 
 def register(commands: Commands) -> None:
     parser = command(commands, "doctor", doctor)
-    parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="the settings (default: the service's)"
-    )
+    add_config_option(parser)
     parser.add_argument(
         "--walk",
         action="store_true",

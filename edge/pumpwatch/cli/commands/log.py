@@ -78,7 +78,7 @@ def _captures(state: State, limit: int, since_s: float | None) -> Iterator[tuple
         if since_s is None or c.time_s >= since_s:
             label = c.label if c.labelled else None
             what = (c.id, c.time_s, c.kind, c.event_id, len(c.times_s), label, len(c.labelled))
-            facts = (c.note, c.rate_hz, c.unit, c.pump["rpm"], c.bundle, str(c.wav(state)))
+            facts = (c.note, c.rate_hz, c.unit, c.rpm_of(c.running), c.bundle, str(c.wav(state)))
             yield *what, *facts, c.verdict, len(c.flagged)
 
 
