@@ -58,7 +58,7 @@ def read_sheet(
         for row in rows:
             # A spreadsheet or pandas may have turned the channel 0 into 0.0.
             cells = [re.sub(r"^(\d+)[.,]0$", r"\1", plain_cell(cell.strip())) for cell in row]
-            if not "".join(cells).strip("-: ") or cells[0].startswith(("# ", "```")):
+            if not "".join(cells).strip("-: ") or _is_comment(cells, names[0]):
                 continue
             if any(cells[len(names) :]):
                 raise PumpwatchError("it has more cells than the header. Check its separators.")
@@ -76,6 +76,12 @@ def read_sheet(
     if not converted:
         raise PumpwatchError(f"{path} lists no recordings. Add a row for each file.")
     return converted
+
+
+def _is_comment(cells: list[str], first_column: str) -> bool:
+    """A full row that begins like "# 2 feed pump" is none, unless that is a file's name."""
+    numbered = re.match(r"# \d", cells[0]) and first_column != "file" and any(cells[1:])
+    return cells[0].startswith(("# ", "```")) and not numbered
 
 
 def safe_cell(text: str) -> str:

@@ -41,6 +41,8 @@ def test_any_usual_spelling_gives_the_same_dates(tmp_path, times):
     ("times", "message"),
     [
         (("01/01/2026", "01/02/2026"), "line 3: the date '01/02/2026' is ambiguous.*--dates"),
+        (("03 04 2026",), "'03 04 2026' is ambiguous"),
+        (("03,04,2026",), "'03,04,2026' is ambiguous"),
         (("26-03-14",), "'26-03-14' is ambiguous"),
         (("14/03/2026", "03/15/2026"), "line 3: the time '03/15/2026' .* read day first"),
         (("14 March",), "not a whole date"),
@@ -80,6 +82,11 @@ def test_a_sheet_as_people_keep_it(tmp_path):
     assert (machine.rpm, [bearing.name for bearing in machine.bearings]) == (2960, ["6309", "6205"])
     machine = other.visits[0].machine
     assert (machine.rpm_range, machine.bearing.outer_race) == ((1200, 2960), 7.09)
+
+
+def test_a_numbered_pump_is_no_comment(tmp_path):
+    text = "pump,point,file,time\n# 2026 round\n# 2 feed,DE,a.wav,2026-03-14\n"
+    assert [point.pump for point in route(tmp_path, text)] == ["# 2 feed"]
 
 
 def test_a_workbook(tmp_path):

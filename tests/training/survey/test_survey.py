@@ -74,5 +74,12 @@ def test_slow_wear_does_not_become_the_baseline(tmp_path, capsys):
 def test_readings_marked_normal_are_the_baseline(tmp_path, capsys):
     stories = {"P,DE": [WELL, WELL, WELL, louder(2.4), louder(2.4)]}
     assert survey(tmp_path, capsys, stories)[1]["P"]["severity"] == "warning"
-    for marked in ([3], [4]):
-        assert survey(tmp_path, capsys, stories, marked=marked)[1]["P"]["verdict"] == "normal"
+    for marked, verdict in (([3], "normal"), ([3, 4], "normal"), ([4], "no_finding")):
+        assert survey(tmp_path, capsys, stories, marked=marked)[1]["P"]["verdict"] == verdict
+
+
+def test_a_point_says_no_more_than_was_seen_there(tmp_path, capsys):
+    stories = {"first,DE": [WELL], "flat,DE": [WELL, louder(0)]}
+    lines = survey(tmp_path, capsys, stories, marked=[0])[1]
+    assert judgement(lines["first"]) == ("DE", "no_finding", "ok", "none")
+    assert judgement(lines["flat"]) == ("DE", "sensor_fault", "ok", None)

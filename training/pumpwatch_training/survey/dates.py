@@ -12,7 +12,7 @@ from pumpwatch.errors import PumpwatchError
 
 DateOrder = Literal["day-first", "month-first"]
 
-_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?) ?([/., -]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _YEARS = range(1971, 2200)
 _GAPS = (datetime(2000, 1, 1), datetime(2004, 3, 1))  # fill what a date leaves out, to find it

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pumpwatch.diagnosis.assessment import Assessment
+from pumpwatch.diagnosis.assessment import NO_FINDING, NORMAL, Assessment
 from pumpwatch.diagnosis.assessor import Assessor
 from pumpwatch.diagnosis.baseline.levels import TONES
 from pumpwatch.diagnosis.baseline.model import Baseline
@@ -25,6 +25,7 @@ _LEARNED_WINDOWS = 20  # of a recording, at most: more say nothing of the next v
 # The scatter between visits shows only once there are several. Until then a tone, which moves most
 # with the sensor's place and the pump's warmth, is allowed this much more, divided by their number.
 _UNSEEN_TONE_DB = 3.0
+_ALONE = "it is marked normal and is the whole baseline, so there is nothing to compare it with"
 _LOG_BINS = np.unique(np.geomspace(10 / BIN_HZ, FREQUENCIES_HZ.size - 1, 360).astype(int))
 SPECTRUM_HZ = FREQUENCIES_HZ[_LOG_BINS]
 
@@ -109,6 +110,9 @@ def judge_point(point: RoutePoint) -> JudgedPoint:
                 reference = references[channel, recording.unit, _band_hz(recording)]
                 baseline = None if vouched else reference.baseline(recording)
                 result, sound = _judge(visit, recording, baseline)
+                if visit.normal and reference.visits == 1 and result.whole.verdict == NORMAL:
+                    alone = replace(result.whole, verdict=NO_FINDING, basis="none", reason=_ALONE)
+                    result = replace(result, whole=alone)
                 wanted = reference.visits < _FIRST_VISITS or result.whole.unlearned_speed
                 if sound and (vouched or (wanted and not marked and not result.whole.abnormal)):
                     reference.learn(sound, _band_hz(recording))
@@ -146,8 +150,9 @@ def _judge(
     sound = [m for m, abnormal in running if whole.running and (whole.abnormal or not abnormal)]
     reading = reading_of(windows, visit.time_s, found=whole.severity != "ok")
     spectrum = _spectrum(power / len(windows), recording.bandwidth_hz)
+    learned = visit.normal and bool(sound)
     result = JudgedVisit(
-        visit, recording.unit, whole, reading if whole.running else None, visit.normal, spectrum
+        visit, recording.unit, whole, reading if whole.running else None, learned, spectrum
     )
     return result, sound
 

@@ -61,7 +61,7 @@ def _row(point: JudgedPoint, track: Track | None) -> PointRow:
         name,
         whole.verdict,
         whole.severity,
-        track.outlook.urgency,
+        track.outlook.urgency if judged.reading else None,
         whole.reason,
         whole.advice,
         track.outlook.reason,
