@@ -266,11 +266,57 @@ def test_a_chip_s_data_rate_is_not_the_rate_of_a_sketch_s_rows(write, check, ref
     check(path, ["X", "Y"], rate_hz=RATE)
 
 
-@pytest.mark.parametrize("name", ["Gyroscope (1).csv", "Gyroscope_pump3.csv", "Gyroscope.csv.gz"])
+@pytest.mark.parametrize(
+    "name", ["Gyroscope (1).csv", "Gyroscope.csv.gz", "pump3_gyro.csv", "sensorlog_angvel_1.csv"]
+)
 def test_a_copy_of_an_app_s_gyroscope_file(name, tmp_path, refusal):
     content = "\n".join(["seconds_elapsed,z", *lines("{t},{x}")]).encode()
     (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
     assert "gyroscope" in refusal(tmp_path / name)
+
+
+def test_a_gyroscope_file_is_known_by_its_name_in_any_format(tmp_path, refusal):
+    np.save(tmp_path / "Gyroscope.npy", X)
+    assert "gyroscope" in refusal(tmp_path / "Gyroscope.npy", rate_hz=RATE)
+
+
+@pytest.mark.parametrize(
+    ("above", "row", "message"),
+    [
+        ("Sensor: LSM6DSO Gyroscope\nz", "{x}", "gyroscope"),
+        ("# Gyroscope data", "{x}", "gyroscope"),
+        ("time (s),wz", "{t},{x}", "gyroscope"),
+        ("time (s),sensor,z", "{t},GYR,{x}", "gyroscope"),
+        ("sensor,z", "ACC,{x}\nGYR,{y}", "several kinds"),
+    ],
+)
+def test_a_gyroscope_file_is_known_by_its_content(above, row, message, write, refusal):
+    assert message in refusal(write(above, *lines(row)), rate_hz=RATE)
+
+
+@pytest.mark.parametrize(
+    ("name", "above", "row"),
+    [
+        ("gyro_log.csv", "ax,gx", "{x},{y}"),
+        ("gyro_log.csv", "x,gyro x", "{x},{y}"),
+        ("gyro_log.csv", "Unit: g\nx", "{x}"),
+        ("gyro_and_accel.csv", "x", "{x}"),
+        ("log.csv", "Calculating gyro offsets\nx", "{x}"),
+        ("log.csv", "Angular misalignment (g)", "{x}"),
+    ],
+)
+def test_acceleration_is_read_though_a_gyroscope_is_mentioned(name, above, row, tmp_path, load):
+    (tmp_path / name).write_text("\n".join([above, *lines(row)]))
+    assert load(tmp_path / name, rate_hz=RATE)[0].window_count == 2
+
+
+@pytest.mark.parametrize(
+    ("heading", "channels"),
+    [("accel (g),accel (g)", ["0", "1"]), ("normal,low flow", ["normal", "low flow"])],
+)
+def test_no_waveform_is_lost_from_all_channels_by_its_name(heading, channels, write):
+    found = read_channels(write(heading, *lines("{x},{y}")), Facts(RATE, "all"))
+    assert [recording.channel for recording in found] == channels
 
 
 def test_an_app_s_json_mixes_its_sensors_and_quotes_its_numbers(write, check):

@@ -30,7 +30,8 @@ _NAMED = {
     "a spectrum": r" (spectrum|psd|fft) ",
     SPEED: r" (tach(o|ometer)?|key ?phasor)\d* |^ ((shaft|motor|pump|rot\w*|ch\d+) ?)?"
     r"(speed|rpm|drehzahl)( ?(rpm|\d+))? $",
-    ROTATION: r" (\w*gyro\w*|gyr?[xyz]|gyr|angular|rotation ?rate\w*|drehrate) ",
+    ROTATION: r" (\w*gyro\w*|gyr?[xyz]|gyr|rotation ?rate\w*|drehrate) |^ (w|omega ?)[xyz] $"
+    r"| angular ?(vel\w*|rate|speed|acc\w*|[xyz]) ",
     "velocity": r" ((velocity|vel)[xyz]?|geschwindigkeit|mms) ",
     "displacement": r" (displacement|disp)[xyz]? ",
     "a magnetic field": r" (magnetic|\w*magnetometer\w*|mag ?[xyz]) ",
@@ -43,6 +44,14 @@ _BESIDE = re.compile(
     r" (te?mp|force|torque|current|pressure|flow|mic|microphone|sound|humidity|battery|label|class"
     r"|gravity|location|compass|barometer|light|trigger|status)\d* "
 )
+_DUTY = re.compile(r" (low|high|no|full|half|part|min|max|rated|reduced) flow(?= )")  # no meter's
+_ACCELEROMETER = re.compile(r"acc(?!ur)|vib|beschl|schwing|^ a ?[xyz] $")
+# Apps save bare x, y and z, and only a file's name or title tells which sensor's they are.
+_SENSORS = {
+    ROTATION: r"gyro| gyr |ang(ular)? ?vel",
+    "a magnetic field": r"magnetometer|mag(netic)? ?field",
+    "an angle": r"^ (watch ?)?orientation( (\d+|csv|txt|gz))* $",
+}
 _LISTED = 12
 
 
@@ -75,7 +84,7 @@ def quantity_of(name: str, unit: str | None, neighbours: Sequence[str] = ()) -> 
 
     `BESIDE` is most likely no vibration, but is read if it is asked for or is the only channel.
     """
-    name, known = words(split_heading(name)[0]), known_unit(unit)
+    name, known = _DUTY.sub("", words(split_heading(name)[0])), known_unit(unit)
     if by_unit := other_quantity(unit or ""):
         return by_unit
     by_name = next((what for what, pattern in _NAMED.items() if re.search(pattern, name)), None)
@@ -93,6 +102,20 @@ def quantity_of(name: str, unit: str | None, neighbours: Sequence[str] = ()) -> 
         return BESIDE
     beside = known in ("Pa", "N") or OTHER_UNIT.fullmatch(unit or "") or _BESIDE.search(name)
     return by_name or (BESIDE if beside else VIBRATION)
+
+
+def names_acceleration(*names: str) -> bool:
+    return any(_ACCELEROMETER.search(words(name)) for name in names)
+
+
+def other_sensor(*titles: str) -> str | None:
+    """What a file holds by its name or titles, if they name an IMU's other sensors alone."""
+    if names_acceleration(*titles):
+        return None
+    spelled = [words(title) for title in titles]
+    return next(
+        (w for w, sign in _SENSORS.items() if any(re.search(sign, t) for t in spelled)), None
+    )
 
 
 def find_channel(names: Sequence[str], wanted: str) -> list[int]:

@@ -100,6 +100,8 @@ class ColumnSet:
     """The first value is a bare 0, which is also how pandas heads a column that has no name."""
     in_place: Stored | None = None
     """Given if the samples can be fetched from the file by range, and need no copy."""
+    title: str = ""
+    """The text above or beside the rows that says which sensor they are from."""
 
     def axis(self, signal: int) -> int | None:
         """The column that times a signal: one with a known unit if possible, the nearest before."""

@@ -36,7 +36,7 @@ class Recording:
     facts: Facts
     """As resolved, before conversion to g."""
     channel: str
-    """Its name in the file, else its 0-based index."""
+    """Its name in the file or, if it has none or shares it, its 0-based index."""
     _samples: Stored = field(repr=False)
     _unit: Unit | None = field(repr=False)
     _rpm: Sequence[float] = field(repr=False)
@@ -112,14 +112,17 @@ def _read(path: Path, told: Facts, remembered: Facts, *, one: bool) -> list[Reco
     with _naming(path, "a recording"):
         kind, module = identify(path)
     with _naming(path, f"in {kind} format"), ExitStack() as stack:
-        signals = list_signals(module.column_sets(path, stack))
+        signals = list_signals(module.column_sets(path, stack), path.name)
+        names = [signal.name for signal in signals]
         chosen = choose(signals, told, remembered, one=one)
         units = [_settle_unit(signal, told, remembered) for signal in chosen]
         read_signals(chosen)
         recordings = []
         for signal, (unit, sensitivity, measured) in zip(chosen, units, strict=True):
             assert signal.samples
-            name, facts = signal.name or str(signals.index(signal)), told.over(remembered)
+            unique = signal.name and names.count(signal.name) == 1
+            name = signal.name if unique else str(signals.index(signal))
+            facts = told.over(remembered)
             channel = None if len(signals) == 1 else name if facts.all_channels else facts.channel
             rate_hz = settle_rate(
                 signal.rate, told.rate_hz, remembered.rate_hz, signal.source.unread_time

@@ -7,7 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pumpwatch.errors import PumpwatchError
-from pumpwatch.recordings.channels import BESIDE, VIBRATION, find_channel, quantity_of, unchosen
+from pumpwatch.recordings.channels import (
+    BESIDE,
+    VIBRATION,
+    find_channel,
+    names_acceleration,
+    other_sensor,
+    quantity_of,
+    unchosen,
+)
 from pumpwatch.recordings.columns import HEAD_ROWS, NOT_A_WAVEFORM, TIME_OF_DAY, Column, ColumnSet
 from pumpwatch.recordings.facts import Facts
 from pumpwatch.recordings.limits import MAX_CHANNELS, MAX_SAMPLES, MAX_VALUE, check_count
@@ -40,14 +48,14 @@ class Signal:
         return self.column.stated_unit or self.column.usual_unit
 
 
-def list_signals(sets: Sequence[ColumnSet]) -> list[Signal]:
+def list_signals(sets: Sequence[ColumnSet], file_name: str) -> list[Signal]:
     """Every channel, in the order that an index counts them."""
     check_count(sum(len(source.columns) for source in sets), MAX_CHANNELS, "channels")
     timed = [source for source in sets if all(c.role != "frequency" for c in source.columns)]
     several, signals = len({source.name for source in timed}) > 1, []
     for source in timed:
         names = [column.name for column in source.columns]
-        sensor = quantity_of(source.name.rpartition("/")[2], None)  # as of Gyroscope.csv
+        sensor = _sensor(source, file_name)
         for index, column in enumerate(source.columns):
             if column.role == "signal":
                 # A unit stated of all channels does not make vibration of a speed among them.
@@ -55,7 +63,8 @@ def list_signals(sets: Sequence[ColumnSet]) -> list[Signal]:
                 unit = column.stated_unit or shared
                 said = (quantity_of(name, unit, names) for name in (column.name, column.alias))
                 own = next((what for what in said if what != VIBRATION), VIBRATION)
-                quantity = sensor if own == VIBRATION and not unit and sensor != SPEED else own
+                says_so = unit or column.usual_unit or names_acceleration(column.name, column.alias)
+                quantity = own if own != VIBRATION or says_so else sensor
                 name = f"{source.name}/{column.name}" if several else column.name
                 signals.append(Signal(name, source, index, quantity))
     if not signals:
@@ -66,6 +75,17 @@ def list_signals(sets: Sequence[ColumnSet]) -> list[Signal]:
             "Export the acceleration too, with its unit in the heading only."
         )
     return signals
+
+
+def _sensor(source: ColumnSet, file_name: str) -> str:
+    """What the columns of a set hold, where neither their own names nor a unit say."""
+    member = source.name.rpartition("/")[2]
+    if (quantity := quantity_of(member, None)) not in (VIBRATION, SPEED):
+        return quantity
+    sensor = other_sensor(file_name, member, source.title)
+    # A file that labels its gyroscope's columns has the accelerometer's beside them.
+    labelled = sensor and any(quantity_of(c.name, None) == sensor for c in source.columns)
+    return sensor if sensor and not labelled else VIBRATION
 
 
 def choose(signals: list[Signal], told: Facts, remembered: Facts, *, one: bool) -> list[Signal]:
@@ -95,7 +115,7 @@ def choose(signals: list[Signal], told: Facts, remembered: Facts, *, one: bool) 
         if signal.quantity not in _READABLE:
             raise PumpwatchError(
                 f"the channel {signal.column.name[:60]!r} holds {signal.quantity}, not "
-                "acceleration. Use the accelerometer's time waveform."
+                "acceleration. Use the accelerometer's time waveform, or correct a misleading name."
             )
         near = given[:1] or [speed for speed in speeds if speed.source.name == signal.source.name]
         run = signal.column.alias.rpartition(".")[0]  # each run's struct may have its own

@@ -22,9 +22,7 @@ def column_sets(path: Path, stack: ExitStack) -> list[ColumnSet]:
     folder = Path(stack.enter_context(TemporaryDirectory()))
     with path.open("rb") as file:
         if packer := _PACKERS.get(file.read(2)):
-            return _unpack(
-                import_module(packer).open(path), folder / path.with_suffix(".0").name, stack
-            )
+            return _unpack(import_module(packer).open(path), folder / "0", stack)
     archive = stack.enter_context(ZipFile(path))
     members = [member for member in archive.infolist() if not _STRAY.search(member.filename)]
     limits.check_count(len(members), limits.MAX_CHANNELS, "files")

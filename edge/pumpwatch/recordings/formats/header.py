@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from pumpwatch.errors import PumpwatchError
-from pumpwatch.recordings.channels import OTHER_UNIT, split_heading
+from pumpwatch.recordings.channels import (
+    OTHER_UNIT,
+    names_acceleration,
+    other_sensor,
+    split_heading,
+)
 from pumpwatch.recordings.columns import NOT_A_WAVEFORM
 from pumpwatch.recordings.formats.layout import NUMBER, Layout, is_empty, kind_of, split
 from pumpwatch.recordings.rates import Rate, rate_of_field
@@ -23,6 +28,8 @@ _FIELD = re.compile(
 _UNIT_LABEL = re.compile(r"(?i)\W*(?:(x|horizontal)|y|vertical)?[ _]?(?:units?|einheit)\W*")
 _LEGEND = re.compile(r"(?i)legend|channel ?names?|headers|columns")
 _ANNOUNCED = re.compile(r"(?i)(?:acceleration|gyroscope|magnetic field) in (\S+)$")  # by a sketch
+# "Gyroscope data" or "Sensor: LSM6DSO Gyroscope", but not "Calculating gyro offsets".
+_TITLE = re.compile(r"(?i)\W*(sensor( ?(type|name))?\W+(\w+ )?)?[a-z_.]+( (data|sensor))?\W*")
 _SIDE_ROWS = 30  # a scope's settings beside its first samples
 
 
@@ -95,6 +102,23 @@ def find_header(lines: list[str], layout: Layout) -> Header:
     return Header(
         count, names, units or [None] * width, stated.get(False), known_unit(time_unit), rate
     )
+
+
+def sensor_title(lines: list[str], line_count: int, layout: Layout) -> str:
+    """The word beside the rows, or else the line above them, that names their sensor."""
+    rows = [split(line, layout.delimiter) for line in lines[line_count:][:_SIDE_ROWS]]
+    for index in (index for index, kind in enumerate(layout.kinds) if kind == "text"):
+        said = sorted({row[index] for row in rows if row[index:] and _TITLE.fullmatch(row[index])})
+        if (others := [*filter(other_sensor, said)]) and names_acceleration(*said):
+            raise PumpwatchError(
+                f"its rows are of several kinds, the accelerometer's and {others[0][:40]!r}. "
+                "Save the accelerometer's alone."
+            )
+        if others:
+            return others[0]
+    above = [line[:200] for line in lines[:line_count]]
+    titles = (line for line in above if _TITLE.fullmatch(line) and other_sensor(line))
+    return "" if names_acceleration(*above) else next(titles, "")
 
 
 def _line_count(lines: list[str], layout: Layout) -> int:

@@ -11,7 +11,7 @@ from pumpwatch.errors import PumpwatchError
 from pumpwatch.recordings.columns import HEAD_ROWS, TIME_OF_DAY, Column, ColumnSet
 from pumpwatch.recordings.decoding import open_text
 from pumpwatch.recordings.formats.cells import parse_columns
-from pumpwatch.recordings.formats.header import MAX_HEADER_LINES, find_header
+from pumpwatch.recordings.formats.header import MAX_HEADER_LINES, find_header, sensor_title
 from pumpwatch.recordings.formats.layout import ALONG_ROWS, Layout, find_layout, is_empty, split
 from pumpwatch.recordings.formats.serial import plain_rows
 from pumpwatch.recordings.samples import Array
@@ -20,15 +20,10 @@ BLOCK_CHARS = 1 << 20
 _MAX_LINE_CHARS = 100_000
 _MAX_FOOTER_LINES = 100
 _LAYOUT_LINES = 2 * MAX_HEADER_LINES + 100
-# Phone apps save bare x, y and z, and only the file's name tells which sensor's they are.
-_SENSOR_FILE = re.compile(
-    r"(?i)(watch)?((gyroscope|magnetometer)(?!.*acc).*|(gyro|orientation)[\W\d_]*)"
-)
 
 
 def column_sets(path: Path, stack: ExitStack) -> list[ColumnSet]:
-    sensor = path.stem if _SENSOR_FILE.fullmatch(path.stem) else ""
-    return [text_columns(lambda: line_blocks(path), sensor)]
+    return [text_columns(lambda: line_blocks(path))]
 
 
 def line_blocks(path: Path) -> Iterator[str]:
@@ -90,7 +85,8 @@ def text_columns(source: Callable[[], Iterator[str]], name: str = "") -> ColumnS
     )
     unread = (c for heading, kind, c in cells if kind == "text" and Column(heading).role == "time")
     numbered = lines[0].strip() == "0" and not header.line_count
-    return ColumnSet(columns, blocks, place, name, next(unread, None), numbered)
+    title = sensor_title(lines, header.line_count, layout)
+    return ColumnSet(columns, blocks, place, name, next(unread, None), numbered, title=title)
 
 
 def _without_footer(text: str, rest: Iterator[str], layout: Layout) -> Iterator[str]:
