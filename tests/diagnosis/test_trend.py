@@ -70,6 +70,11 @@ def test_a_higher_speed_is_no_growth_and_a_new_speed_is_no_cure():
     assert stages(grown) == ["none", "plan"]
 
 
+def test_a_reason_from_another_speed_is_not_said_of_the_present():
+    found = outlooks([9.0, 5.0, 5.0], MONTH_S, rpms=(2900, 2000, 1500))
+    assert found[1:] == [("act", "as last judged, velocity is past the limit of 8.5 mm/s")] * 2
+
+
 def test_growth_at_one_of_a_drives_speeds_stands_while_it_runs_at_another():
     velocities = [mm_s for i in range(100) for mm_s in (2.1, 2.1 * 1.8 ** (i / 100))]
     assert stages(outlooks(velocities, HOUR_S, rpms=(1500, 2900))) == ["watch", "plan"]

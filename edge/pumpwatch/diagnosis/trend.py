@@ -59,6 +59,7 @@ _SIZES = {
     "change_db": ("vibration in one band", math.inf),
 }
 _UNCOMPARED = Outlook("watch", "there is no earlier reading at this speed to show a trend")
+_CARRIED = "as last judged, "  # before a reason that may not hold at the present speed
 _NO_SPEED = Outlook("watch", "the speed was not found, so no earlier reading can be compared")
 
 
@@ -96,7 +97,8 @@ def outlook_of(
         return Outlook("act", f"velocity is {where}{growing}")
     if outlook in (_UNCOMPARED, _NO_SPEED) and previous.urgency in ("plan", "act"):
         # A change of speed is no cure.
-        return previous if severity == "alarm" else previous._replace(urgency="plan")
+        reason = _CARRIED + previous.reason.removeprefix(_CARRIED)
+        return Outlook(previous.urgency if severity == "alarm" else "plan", reason)
     return outlook
 
 
