@@ -27,6 +27,7 @@ WIDE_PX, HALF_PX, PHONE_PX = 960, 464, 330
 INK, MUTED, FAINT, GRID = "#1c2733", "#5b6876", "#a9b4bf", "#e8ecf0"
 BLUE, GREEN, AMBER, RED = "#2566a8", "#2b7a57", "#b8740a", "#c2362b"
 PALETTE = (BLUE, "#d9730d", GREEN, "#8b55b5", RED, "#14909c", "#8c6d46", "#d4619f", MUTED)
+SHAPES = "os^Dv<>P"  # with the colours, for readers who cannot tell those apart
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a label such as "$5 seal$" is text, not a formula

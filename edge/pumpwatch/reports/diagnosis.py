@@ -27,7 +27,14 @@ from pumpwatch.reports.page import (
     check_destination,
     write_page,
 )
-from pumpwatch.reports.wording import in_words, number, sentence, verdict_title, verdict_tone
+from pumpwatch.reports.wording import (
+    in_words,
+    number,
+    sentence,
+    verdict_title,
+    verdict_tone,
+    with_severity,
+)
 from pumpwatch.window import WINDOW_S, Window
 
 _MOST_DETAILED = 5  # recordings with figures of their own, at about 0.5 MB each
@@ -215,10 +222,7 @@ def _example(recording: Recording, result: _Result) -> _Example:
 
 def _with_severity(assessment: Assessment, text: str = "") -> str:
     """`text`, or else the verdict, after the word for a severity that is not ok."""
-    text = text or verdict_title(assessment.verdict)
-    if assessment.severity == "ok":
-        return text
-    return f"{assessment.severity.capitalize()}: {text[0].lower()}{text[1:]}"
+    return with_severity(text or verdict_title(assessment.verdict), assessment.severity)
 
 
 def _said(assessment: Assessment, text: str) -> str:

@@ -15,6 +15,7 @@ from pumpwatch.reports.chart import (
     GRID,
     INK,
     RED,
+    SHAPES,
     Chart,
     add_legend,
     add_threshold,
@@ -25,7 +26,6 @@ from pumpwatch.reports.chart import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SHAPES = "os^Dv<>P"  # with the colours, for readers who cannot tell those apart
 _MOST_DOTS = 300  # a group; more only make the file larger
 
 
@@ -44,7 +44,7 @@ def curves(
         axes = figure.subplots()
         handles = {
             name: axes.plot(x, y, marker=shape)[0]
-            for (name, (x, y)), shape in zip(series.items(), cycle(_SHAPES))
+            for (name, (x, y)), shape in zip(series.items(), cycle(SHAPES))
         }
         if log_x:
             axes.set_xscale("log")
@@ -98,7 +98,7 @@ def scatter(groups: Mapping[str, ArrayLike]) -> Chart:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         handles = {}
-        for (name, group), shape in zip(groups.items(), cycle(_SHAPES)):
+        for (name, group), shape in zip(groups.items(), cycle(SHAPES)):
             points = np.asarray(group)
             x, y = points[:: len(points) // _MOST_DOTS + 1].T
             (handles[name],) = axes.plot(x, y, shape, alpha=0.8, markeredgewidth=0, markersize=6.5)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from pumpwatch.diagnosis.assessment import NO_FINDING, NORMAL, STOPPED, Assessment
+from pumpwatch.diagnosis.assessment import CHANGED, NO_FINDING, NORMAL, STOPPED, Assessment
 from pumpwatch.diagnosis.machine import ZoneLimits
 from pumpwatch.reports.chart import GREEN, MUTED, RED
 from pumpwatch.reports.page import Plot
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_STEPS = 480  # two pixels each on a desk
 _MOST_STRIPS = 12
-_VERDICT_COLOURS = {NORMAL: GREEN, NO_FINDING: MUTED, STOPPED: MUTED}
+_VERDICT_COLOURS = {NORMAL: GREEN, NO_FINDING: MUTED, STOPPED: MUTED, CHANGED: MUTED}
 
 
 @dataclass(frozen=True)

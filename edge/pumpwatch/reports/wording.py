@@ -18,6 +18,11 @@ def verdict_title(verdict: str) -> str:
     return _TITLES.get(verdict) or label_title(verdict)
 
 
+def with_severity(text: str, severity: str) -> str:
+    """Such as "Alarm: outer race". With the severity ok, the text alone."""
+    return text if severity == "ok" else f"{severity.capitalize()}: {text[0].lower()}{text[1:]}"
+
+
 def label_title(label: str) -> str:
     return label[:1].upper() + label[1:].replace("_", " ")
 

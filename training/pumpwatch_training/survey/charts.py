@@ -13,6 +13,7 @@ from pumpwatch.reports.chart import (
     INK,
     MUTED,
     PALETTE,
+    SHAPES,
     Chart,
     add_legend,
     add_threshold,
@@ -21,7 +22,6 @@ from pumpwatch.reports.chart import (
 from pumpwatch_training.survey.points import SPECTRUM_HZ, JudgedVisit
 from pumpwatch_training.survey.pumps import day
 
-_SHAPES = "os^Dv<>P"  # with the colours, for readers who cannot tell those apart
 _MOST_MARKED = 40  # readings in a line
 _TALLEST = 0.35  # of the waterfall's height
 _TICKS_HZ = {10: "10", 30: "30", 100: "100", 300: "300", 1000: "1k", 3000: "3k"}
@@ -35,7 +35,7 @@ def trend(points: Mapping[str, Values], limits: Mapping[str, float] | None = Non
 
     def draw(figure: Figure) -> None:
         axes, handles = figure.subplots(), {}
-        styles = zip(points.items(), cycle(_SHAPES), cycle(PALETTE))
+        styles = zip(points.items(), cycle(SHAPES), cycle(PALETTE))
         for index, ((name, values), shape, colour) in enumerate(styles):
             days = date2num([datetime.fromtimestamp(time_s) for time_s, _ in values])  # type: ignore[no-untyped-call]
             (handles[name],) = axes.plot(

@@ -23,6 +23,7 @@ from pumpwatch.reports.wording import (
     sentence,
     verdict_title,
     verdict_tone,
+    with_severity,
 )
 from pumpwatch_training.survey.charts import Values, trend, waterfall
 from pumpwatch_training.survey.points import JudgedVisit, Track
@@ -182,8 +183,7 @@ def _state(row: PointRow) -> tuple[Tag, str]:
 
 
 def _condition(row: PointRow) -> str:
-    title = verdict_title(row.verdict) if row.verdict else "Not read"
-    return title if row.severity == "ok" else f"{row.severity.capitalize()}: {title.lower()}"
+    return with_severity(verdict_title(row.verdict) if row.verdict else "Not read", row.severity)
 
 
 def _tone(row: PointRow) -> Tone:
