@@ -259,6 +259,15 @@ def test_workbook_with_timestamps_and_two_sheets(values, path, load, refusal):
     assert load(path, channel="friday")[0].rate_hz == 1_000
 
 
+def test_a_sheet_of_samples_that_cannot_be_read_is_not_passed_over(values, path, load, refusal):
+    good, notes = [["g"], *zip(values[:600])], [["A note"]] * 60
+    mixed = [[f"{x:.4f}".replace(".", "," if x > 0 else ".")] for x in values[:600]]
+    save_sheets(path, DE=mixed, NDE=good)
+    assert refusal(path, rate_hz=1_000).startswith("'DE': numbers such as")
+    save_sheets(path, Notes=notes, NDE=good)
+    assert load(path, rate_hz=1_000)[0].window_count == 1
+
+
 def test_a_bad_cell_is_named_by_its_row(values, path, refusal):
     save_sheets(path, Data=[[], [], ["g"], *zip(values[:99]), ["#N/A"], *zip(values[:99])])
     assert refusal(path).startswith("line 103 (")

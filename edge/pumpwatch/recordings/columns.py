@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from pumpwatch.errors import PumpwatchError
 from pumpwatch.recordings.channels import split_heading, words
 from pumpwatch.recordings.rates import Rate
 from pumpwatch.recordings.samples import Array, Stored
@@ -118,3 +119,8 @@ class ColumnSet:
         nearest_first = (*range(signal - 1, -1, -1), *range(signal + 1, len(self.columns)))
         axes = (index for index in nearest_first if self.columns[index].role != "signal")
         return max(axes, key=merit, default=None)
+
+
+def is_aside(size: int, largest: int, error: PumpwatchError) -> bool:
+    """Whether a sheet or an archive's file that was refused is only notes or a spectrum."""
+    return size <= largest / 4 or str(error) == NOT_A_WAVEFORM

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from pumpwatch.errors import PumpwatchError
 from pumpwatch.recordings import limits
-from pumpwatch.recordings.columns import ColumnSet
+from pumpwatch.recordings.columns import ColumnSet, is_aside
 from pumpwatch.recordings.formats import identify
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZ": "bz2", b"\xfd7": "lzma"}
@@ -33,7 +33,7 @@ def column_sets(path: Path, stack: ExitStack) -> list[ColumnSet]:
         try:
             found = _unpack(archive.open(member), folder / str(index), stack)
         except PumpwatchError as error:
-            if member.file_size > largest / 4:  # a smaller one is notes or settings
+            if not is_aside(member.file_size, largest, error):
                 raise PumpwatchError(f"{member.filename[:60]!r}: {error}") from error
         else:
             sets += [replace(one, name=f"{name}/{one.name}".rstrip("/")) for one in found]

@@ -12,7 +12,7 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from pumpwatch.errors import PumpwatchError, needs_extra
-from pumpwatch.recordings.columns import ColumnSet
+from pumpwatch.recordings.columns import ColumnSet, is_aside
 from pumpwatch.recordings.formats.text import text_columns
 from pumpwatch.recordings.limits import (
     MAX_CELLS,
@@ -38,11 +38,14 @@ def column_sets(path: Path, stack: ExitStack) -> list[ColumnSet]:
             book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
         ]
     sheets = [sheet for sheet in sheets if sheet.height]
+    tallest = max((sheet.height for sheet in sheets), default=0)
     tables, problem = [], PumpwatchError("it is empty. Export it again.")
     for sheet in [sheet for sheet in sheets if sheet.height >= MIN_SAMPLES] or sheets:
         try:
             tables.append(text_columns(partial(_line_blocks, sheet), sheet.name))
-        except PumpwatchError as error:  # a sheet of notes
+        except PumpwatchError as error:
+            if len(sheets) > 1 and not is_aside(sheet.height, tallest, error):
+                raise PumpwatchError(f"{sheet.name[:60]!r}: {error}") from error
             problem = error
     if not tables:
         raise problem
