@@ -68,6 +68,14 @@ def test_a_faint_new_line_is_found_by_gathering_windows_that_are_not_contiguous(
     assert overall(seen).verdict == "outer_race"
 
 
+@pytest.mark.parametrize("later", [Pump(unbalance=0.45), Pump(outer_race=0.05)])
+def test_two_seconds_in_zone_d_are_not_hidden_by_a_longer_warning(later):
+    assessor = Assessor(PUMP.machine, learnable=False)
+    violent, mild = watch(assessor, Pump(unbalance=1), 4), watch(assessor, later, 32)
+    assert overall(violent + mild).level.zone == "D"
+    assert overall(violent[1:] + mild).severity == "warning"
+
+
 def test_lines_that_have_gone_are_not_held_against_the_next_window():
     assessor = Assessor(PUMP.machine, learnable=False)
     watch(assessor, Pump(outer_race=0.8), 20)

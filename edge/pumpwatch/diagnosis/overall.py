@@ -1,9 +1,9 @@
 """One verdict for a whole recording, and for all the channels of a file."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import compress, groupby
 from statistics import mode
 
 from pumpwatch.diagnosis.assessment import (
@@ -27,16 +27,29 @@ def overall(assessments: Sequence[Assessment]) -> Assessment:
 
     A finding rules if it holds in a third of the running windows, for two seconds on end, or in
     the bearing lines at the end, which have all the evidence. One odd window is only mentioned.
+    Two seconds in zone D rule over any finding that is no alarm.
     """
+    ruling = _ruling(assessments)
+    in_zone_d = [a.severity == "alarm" and a.overload > 1 for a in assessments]
+    if ruling.severity != "alarm" and _longest_run(in_zone_d) >= _IN_A_ROW:
+        return _middle(list(compress(assessments, in_zone_d)))
+    return ruling
+
+
+def _longest_run(flags: Iterable[bool]) -> int:
+    return max((len(list(run)) for flag, run in groupby(flags) if flag), default=0)
+
+
+def _ruling(assessments: Sequence[Assessment]) -> Assessment:
     running = [a for a in assessments if a.running]
     abnormal = [a for a in running if a.abnormal]
     blind = [a for a in assessments if a.verdict == SENSOR_FAULT]
-    runs = (len(list(run)) for found, run in groupby(a.abnormal for a in running) if found)
+    lasting = _longest_run(a.abnormal for a in running) >= _IN_A_ROW
     if running and running[-1].basis == "lines":
         # Earlier windows were unknown, or named otherwise, for want of that evidence.
         named = [a for a in abnormal if a.basis == "model" and a.verdict != UNKNOWN]
         return _middle(named + [a for a in abnormal if a.verdict == running[-1].verdict])
-    if abnormal and (3 * len(abnormal) >= len(running) or max(runs) >= _IN_A_ROW):
+    if abnormal and (3 * len(abnormal) >= len(running) or lasting):
         return _middle(abnormal)
     if 3 * len(blind) >= len(assessments):
         return _middle(blind)
