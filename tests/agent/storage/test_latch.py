@@ -1,8 +1,10 @@
 """What a person is told of a standing warning or alarm, and what of it outlives the agent."""
 
+import errno
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -185,3 +187,19 @@ def test_a_clean_stop_costs_the_shelf_nothing(rig):
 def test_a_killed_agent_was_last_heard_from_within_a_minute(rig, signal):
     status = rig.start().play(signal, 44, elapsed_s=2)
     assert 0 <= status.time_s - read_status(killed(rig)).time_s <= 60
+
+
+@pytest.mark.parametrize(("name", "monitor"), [("status", "ok"), ("inventory", "maintenance")])
+def test_a_state_file_on_a_bad_block_does_not_stop_the_agent(rig, monkeypatch, name, monitor):
+    rig.start(baseline={"learn": False}).play(BROKEN, 3)
+    rig.stop()
+    bad, opened = getattr(rig.state, name), Path.open
+
+    def failing(path, mode="r", *rest, **options):
+        if (path, mode) == (bad, "rb"):
+            raise OSError(errno.EIO, "Input/output error")
+        return opened(path, mode, *rest, **options)
+
+    monkeypatch.setattr(Path, "open", failing)
+    status = rig.start(baseline={"learn": False}).play(HEALTHY, 1)
+    assert (status.alarm, status.monitor) == ("alarm", monitor)

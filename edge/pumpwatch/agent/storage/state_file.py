@@ -4,6 +4,7 @@ The file holds it twice, each copy a padded line with a checksum. It is overwrit
 needs no free space, and one copy after the other, so that one of them is always whole.
 """
 
+import errno
 import json
 import os
 from binascii import crc32
@@ -14,6 +15,7 @@ from pumpwatch.errors import PumpwatchError
 
 FORMAT = 1  # of a file that names none of its own
 _COPY_BYTES = 16_384
+_BAD_CARD = (errno.EIO, errno.EBADMSG)  # a block that cannot be read, or fails its checksum
 
 
 class DamagedStateFileError(Exception):
@@ -30,17 +32,21 @@ def refuse_newer(path: Path, found: int, known: int) -> None:
 
 def read_state_file(path: Path, version: int = FORMAT) -> dict[str, Any] | None:
     """None if it has never been written. One of a format after `version` is refused."""
-    try:
-        file = path.open("rb")
-    except FileNotFoundError:
-        return None
-    with file:
-        for _ in range(2):
-            checksum, _, text = file.read(_COPY_BYTES).partition(b"\n")[0].partition(b" ")
-            if text and checksum == b"%08x" % crc32(text):
-                content: dict[str, Any] = json.loads(text)
-                refuse_newer(path, content.pop("format"), version)
-                return content
+    for offset in (0, _COPY_BYTES):
+        try:
+            with path.open("rb", buffering=0) as file:
+                file.seek(offset)
+                checksum, _, text = file.read(_COPY_BYTES).partition(b"\n")[0].partition(b" ")
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            if error.errno not in _BAD_CARD:
+                raise
+            continue
+        if text and checksum == b"%08x" % crc32(text):
+            content: dict[str, Any] = json.loads(text)
+            refuse_newer(path, content.pop("format"), version)
+            return content
     raise DamagedStateFileError(path)
 
 
