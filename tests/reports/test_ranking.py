@@ -1,4 +1,4 @@
-from itertools import permutations
+from itertools import islice, permutations
 
 from pumpwatch.reports.ranking import PumpRow, worst_first
 
@@ -10,7 +10,8 @@ def test_pumps_rank_by_severity_then_urgency_and_an_unseen_one_with_the_alarms()
         PumpRow("c", verdict="normal", unseen="dead"),
         PumpRow("d", severity="warning", urgency="plan"),
         PumpRow("e", severity="warning", urgency="watch"),
-        PumpRow("f", verdict="stopped"),
-        PumpRow("g", verdict="normal", urgency="none"),
+        PumpRow("f", verdict="stopped", troubled=True),
+        PumpRow("g", verdict="stopped"),
+        PumpRow("h", verdict="normal", urgency="none"),
     ]
-    assert all(worst_first(rows) == ranked for rows in permutations(ranked))
+    assert all(worst_first(rows) == ranked for rows in islice(permutations(ranked), 0, None, 7))

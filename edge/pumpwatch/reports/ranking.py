@@ -24,6 +24,8 @@ class PumpRow:
     urgency_reason: str = ""
     unseen: Unseen | None = None
     """Why nothing is known of the pump now: its monitor has gone, cannot see, or says nothing."""
+    troubled: bool = False
+    """Its monitor has a problem, such as a stop that may be a lost sensor."""
 
 
 RankedRow = TypeVar("RankedRow", bound=PumpRow)
@@ -33,12 +35,13 @@ def worst_first(rows: Iterable[RankedRow]) -> list[RankedRow]:
     """By severity, then by urgency. Rows that tie keep their order.
 
     A pump that is not seen ranks with the alarms, after those that are known to stand. Of pumps
-    with nothing wrong, those that were compared and found normal come last.
+    with nothing wrong, those with a troubled monitor come first, and those found normal last.
     """
 
-    def rank(row: PumpRow) -> tuple[int, int, int, bool]:
+    def rank(row: PumpRow) -> tuple[int, int, int, bool, bool]:
         severity = SEVERITIES.index(row.severity)
         tier = SEVERITIES.index("alarm") if row.unseen else severity
-        return -tier, -severity, -URGENCIES.index(row.urgency or "none"), row.verdict == NORMAL
+        urgency = URGENCIES.index(row.urgency or "none")
+        return -tier, -severity, -urgency, not row.troubled, row.verdict == NORMAL
 
     return sorted(rows, key=rank)

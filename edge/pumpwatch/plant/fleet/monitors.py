@@ -192,6 +192,7 @@ class Fleet:
             reason=(f"{sentence(reason)} {problems}".strip() or sentence(remarks.reason)) + trial,
             advice=sentence(advice),
             unseen="blind" if blind else None,
+            troubled=bool(problems),
             condition="blind" if blind else state.condition,
             acknowledged=state.acknowledged,
         )
