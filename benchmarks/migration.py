@@ -56,7 +56,7 @@ def relay_s(state: State) -> float:
 def reading_s(state: State) -> float:
     began_s = time.perf_counter()
     with History(state) as history:
-        assert history.indicators(730 * DAY_S)
+        assert list(history.indicators(730 * DAY_S))
     return time.perf_counter() - began_s
 
 

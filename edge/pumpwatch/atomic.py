@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from threading import get_native_id
 from typing import BinaryIO
@@ -30,6 +31,12 @@ def replacing(path: Path, *, durable: bool = True, mode: int = 0o666) -> Iterato
         draft.unlink(missing_ok=True)
     if durable:
         sync_folder(path.parent)
+
+
+def unused(stem: Path, suffix: str = "") -> Path:
+    """The first of STEM-1, STEM-2 and so on that does not exist, to keep a replaced file under."""
+    paths = (stem.with_name(f"{stem.name}-{number}{suffix}") for number in count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def sync_folder(path: Path) -> None:

@@ -20,6 +20,7 @@ ISO_LIMITS_MM_S: dict[tuple[int, bool], ZoneLimits] = {
     (2, True): (4.2, 6.1, 9.5),
 }
 _LARGE_PUMP_KW = 200  # where the standard changes to its higher limits
+SPEED_RANGE = (0.94, 1.04)  # of nominal: below a synchronous speed, above a full-load nameplate
 RPM_RANGE = (120, 30_000)  # from one turn a window to a shaft line of 500 Hz
 
 
@@ -169,3 +170,8 @@ class Machine:
             speeds and tuple(speeds),
             tuple(BearingOrders(**other) for other in facts.get("other_bearings", ())),
         )
+
+
+def is_about(speed: float, nominal: float) -> bool:
+    """Whether a motor with this nominal speed could turn so fast."""
+    return SPEED_RANGE[0] <= speed / nominal <= SPEED_RANGE[1]

@@ -2,10 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
-from pumpwatch.atomic import write_atomically
+from pumpwatch.atomic import unused, write_atomically
 from pumpwatch.errors import PumpwatchError
 
 BUFSIZ = 65_536
@@ -56,8 +55,7 @@ class Change:
         """Returns the backup, if there was a file to back up. No backup is ever overwritten."""
         backup = None
         if self.path.exists():
-            names = (Path(f"{self.path}.before-pumpwatch-{number}") for number in count(1))
-            backup = next(name for name in names if not name.exists())
+            backup = unused(Path(f"{self.path}.before-pumpwatch"))
             write_atomically(backup, self.path.read_bytes())
         self.path.parent.mkdir(exist_ok=True)
         write_atomically(self.path, self.content)

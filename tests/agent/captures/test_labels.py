@@ -147,3 +147,17 @@ def test_the_suggested_command_can_be_pasted(alarmed, cli, tmp_path, monkeypatch
         name,
         "--out",
     ]
+
+
+def test_a_data_set_of_nothing_is_refused(alarmed, tmp_path):
+    with pytest.raises(PumpwatchError, match="no labelled capture"):
+        write_dataset(alarmed.state, tmp_path / "set", 0)
+
+
+@pytest.mark.parametrize(("measured", "listed"), [(2930, 2960), (2100, 2100), (None, 2960)])
+def test_a_capture_has_the_nameplate_speed_only_if_it_turned_at_that(alarmed, measured, listed):
+    capture = list_captures(alarmed.state)[0]
+    capture = replace(capture, speeds_rpm=[measured] * len(capture.verdicts))
+    assert capture.rpm_of(capture.running) == listed
+    given = {(window.start_s, window.rpm) for window in capture.windows(alarmed.state)}
+    assert given == {(0, None if listed == 2960 else listed)}

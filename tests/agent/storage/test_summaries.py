@@ -65,7 +65,7 @@ def test_history_gives_minutes_for_a_short_span_and_hours_for_a_long_one(tmp_pat
         assert log.flush()
     with History(State(tmp_path)) as history:
         assert [row.rpm for row in history.indicators(86_400)] == [1500] * 40 + [2900] * 21
-        assert history.indicators(30 * 86_400, ["velocity_mm_s", "bearing", "ball"]) == [
+        assert [*history.indicators(30 * 86_400, ["velocity_mm_s", "bearing", "ball"])] == [
             (start_s, 40, 1500, {"velocity_mm_s": 1, "bearing": 1, "ball": None}),
             (start_s + 3_600, 1, 2900, {"velocity_mm_s": 4, "bearing": 4, "ball": None}),
         ]

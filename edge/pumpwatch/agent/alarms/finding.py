@@ -23,14 +23,14 @@ class PresentFinding:
     @property
     def text(self) -> str:
         """The verdict, reason and advice as one text, for the log."""
-        words = in_words(self.reason, self.advice)
+        words = as_sentences(self.reason, self.advice)
         return f"{self.fault}: {words}" if self.fault else words
 
     def laid_over(self, assessment: Assessment) -> Assessment:
         return replace(assessment, severity=self.severity, reason=self.reason, advice=self.advice)
 
 
-def in_words(*phrases: str) -> str:
+def as_sentences(*phrases: str) -> str:
     """A reason and its advice, as sentences."""
     return " ".join(f"{phrase[0].upper()}{phrase[1:]}." for phrase in phrases if phrase)
 

@@ -18,7 +18,7 @@ from pumpwatch.agent.storage import swap
 from pumpwatch.agent.storage.latch import read_latch
 from pumpwatch.agent.storage.state import State
 from pumpwatch.agent.storage.store import Store
-from pumpwatch.atomic import replacing, sync_folder
+from pumpwatch.atomic import replacing, sync_folder, unused
 from pumpwatch.errors import PumpwatchError
 from pumpwatch.settings.file import MAX_BYTES, load_settings
 
@@ -207,7 +207,7 @@ def _write_settings(path: Path, content: bytes) -> Path | None:
     shared = bool(path.parent.stat().st_mode & 0o2000)  # the service reads it through the group
     writes = {path: content}
     if path.exists():
-        kept = swap.unused(path.with_name(f"{path.name}.{swap.KEPT}"))
+        kept = unused(path.with_name(f"{path.name}.{swap.KEPT}"))
         writes = {kept: path.read_bytes()} | writes
     for target, text in writes.items():
         with replacing(target, mode=0o600) as file:

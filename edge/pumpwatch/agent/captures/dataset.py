@@ -74,6 +74,8 @@ def _chosen(state: State, max_healthy: int) -> list[Capture]:
             "pumpwatch label"
         )
     labelled = [capture for capture in captures if capture.label]
+    if not (labelled or max_healthy):
+        raise PumpwatchError("There is no labelled capture. Give --healthy more than 0.")
     healthy = [capture for capture in captures if not capture.label]
     spread = np.linspace(0, len(healthy) - 1, min(len(healthy), max_healthy)).round()
     return labelled + [healthy[int(i)] for i in spread]

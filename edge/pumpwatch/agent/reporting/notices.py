@@ -1,6 +1,6 @@
 """Notices: what a person should know of the pump or its baseline, though nothing is wrong."""
 
-from pumpwatch.agent.alarms.finding import in_words
+from pumpwatch.agent.alarms.finding import as_sentences
 from pumpwatch.agent.alarms.timers import Timer
 from pumpwatch.agent.models.active import ActiveModels
 from pumpwatch.diagnosis.assessment import CHANGED, Assessment
@@ -69,9 +69,9 @@ class Notices:
 def _found(assessment: Assessment | None, models: ActiveModels) -> dict[str, str]:
     found = {"learning": models.held_up}
     if assessment and assessment.verdict == CHANGED:
-        found["changed"] = f"Changed: {in_words(assessment.reason, assessment.advice)}"
+        found["changed"] = f"Changed: {as_sentences(assessment.reason, assessment.advice)}"
     if assessment and assessment.running and assessment.neighbour:
-        found["neighbour"] = in_words(*assessment.neighbour)
+        found["neighbour"] = as_sentences(*assessment.neighbour)
     if assessment and assessment.unlearned_speed and not models.session:
         found["speed"] = (
             "The baseline has not learned this speed, so only the level and the bearings are "

@@ -1,6 +1,6 @@
 """The monitor's own problems, as opposed to the pump's."""
 
-from pumpwatch.agent.alarms.finding import in_words
+from pumpwatch.agent.alarms.finding import as_sentences
 from pumpwatch.agent.models.active import ActiveModels
 from pumpwatch.agent.sensing.sensor_health import SensorHealth
 from pumpwatch.agent.storage.store import Store
@@ -31,6 +31,6 @@ def monitor_problems(
     cause = found.pop("sensor", None)  # a hiccup of the ADC matters only once it blinds
     if sensor.blind:
         if sensor.latest and sensor.latest.verdict == SENSOR_FAULT:
-            cause = in_words(sensor.latest.reason, sensor.latest.advice)
+            cause = as_sentences(sensor.latest.reason, sensor.latest.advice)
         found = {"sensor": cause or previous.get("sensor", _NO_WINDOWS)} | found
     return {subject: text for subject, text in found.items() if text}

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
@@ -18,7 +18,7 @@ from pumpwatch.agent.storage.state import State
 from pumpwatch.agent.storage.state_file import refuse_newer
 from pumpwatch.atomic import write_atomically
 from pumpwatch.diagnosis.assessment import NORMAL, SENSOR_FAULT, STOPPED
-from pumpwatch.diagnosis.machine import Machine
+from pumpwatch.diagnosis.machine import Machine, is_about
 from pumpwatch.recordings.labels import class_of
 
 if TYPE_CHECKING:
@@ -67,9 +67,10 @@ class Capture:
         return Machine.from_dict(self.pump)
 
     def rpm_of(self, indices: Iterable[int]) -> float | None:
-        """The nameplate speed or, for a pump that has none, the median of these windows'."""
+        """The nameplate speed or, if there is none or they are far from it, these windows'."""
         speeds = [rpm for i in indices if self.speeds_rpm and (rpm := self.speeds_rpm[i])]
-        return self.machine.rpm or (median_low(speeds) if speeds else None)
+        rpm, given = median_low(speeds) if speeds else None, self.machine.rpm
+        return given if not rpm or (given and is_about(rpm, given)) else rpm
 
     @property
     def running(self) -> list[int]:
@@ -99,9 +100,15 @@ class Capture:
         return state.captures / f"{self.id:06}{event}.wav"
 
     def windows(self, state: State) -> list[Window]:
+        """All have one start, so that they are not joined, and any speed but the nameplate's."""
         from pumpwatch.recordings.reader import read_recording
 
-        return list(read_recording(self.wav(state)).windows())
+        windows = read_recording(self.wav(state)).windows()
+        speeds = (self.rpm_of([index]) for index in range(len(self.verdicts)))
+        return [
+            replace(window, start_s=0.0, rpm=None if rpm == self.machine.rpm else rpm)
+            for window, rpm in zip(windows, speeds, strict=False)
+        ]
 
 
 def describe_capture(state: State, capture: Capture) -> None:

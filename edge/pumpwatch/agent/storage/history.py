@@ -175,18 +175,14 @@ class History:
         )
         return [Point._make((*row[:-1], SEVERITIES[row[-1]])) for row in rows]
 
-    def indicators(self, span_s: float, names: Sequence[str] = INDICATORS) -> list[IndicatorRow]:
+    def indicators(
+        self, span_s: float, names: Sequence[str] = INDICATORS
+    ) -> Iterator[IndicatorRow]:
         """The named indicators wherever the pump ran in the last `span_s`, oldest first.
 
         Rows are minutes for a span of under 300 hours. For a longer one they are hours, and then
         the minutes of the present hour. They are never merged further, as that would mix speeds.
         """
-        return list(self.each_indicator_row(span_s, names))
-
-    def each_indicator_row(
-        self, span_s: float, names: Sequence[str] = INDICATORS
-    ) -> Iterator[IndicatorRow]:
-        """As `indicators`, but one at a time, for a span too long to hold as a list."""
         columns = {name: name for name in INDICATORS}
         # A row of format 1 has only the mean over all speeds.
         columns["velocity_mm_s"] = "coalesce(velocity_at_speed_mm_s, velocity_mm_s)"

@@ -20,6 +20,7 @@ from pumpwatch.agent.storage.schema import (
 )
 from pumpwatch.agent.storage.state import State
 from pumpwatch.agent.storage.summaries import combined, summary_of
+from pumpwatch.atomic import unused
 
 _KEPT_ROWS = {"windows": 2 * 86_400, "minutes": 731 * 1_440, "hours": 731 * 24}
 # Under a small cap a table gives up rows, so that the log leaves room for the captures.
@@ -196,8 +197,7 @@ class Log:
     def _start_afresh(self) -> None:
         self.close()
         log = self._state.log
-        names = (f"log.damaged-{number}.sqlite" for number in count(1))
-        name = next(name for name in names if not log.with_name(name).exists())
+        name = unused(log.with_name("log.damaged"), ".sqlite").name
         for suffix in ("-wal", "-shm", ""):
             with suppress(FileNotFoundError):
                 log.with_name(log.name + suffix).rename(log.with_name(name + suffix))

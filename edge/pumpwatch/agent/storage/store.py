@@ -7,7 +7,7 @@ from dataclasses import replace
 from threading import RLock
 from typing import Any
 
-from pumpwatch.agent.alarms.finding import PresentFinding, in_words
+from pumpwatch.agent.alarms.finding import PresentFinding, as_sentences
 from pumpwatch.agent.alarms.state_machine import AlarmState
 from pumpwatch.agent.alarms.timers import ROUNDING_S
 from pumpwatch.agent.sensing.stops import Stops
@@ -171,7 +171,7 @@ class Store:
         event_id = event.id if event.kind in (severity, "reset") else cause.event_id
         if event.kind in ("warning", "alarm") and severity == self.alarms.severity:
             return replace(cause, later=text, event_id=event_id)
-        return Cause(text, finding.fault, in_words(finding.advice), event_id=event_id)
+        return Cause(text, finding.fault, as_sentences(finding.advice), event_id=event_id)
 
     def run_shelf_down(self, uptime_s: float) -> None:
         """Keep the saved shelf no longer than the real one, so that no kill can lengthen it.

@@ -4,10 +4,9 @@ The copy is made in `DRAFT`, and renaming that to `_READY` commits it. From then
 owns the folder finishes the exchange. The folder itself stays, since it may be a mount point.
 """
 
-from itertools import count
 from pathlib import Path
 
-from pumpwatch.atomic import sync_folder
+from pumpwatch.atomic import sync_folder, unused
 
 DRAFT = ".restore-draft"
 KEPT = "before-restore"
@@ -54,9 +53,3 @@ def finish(folder: Path) -> Path | None:
         entering.rmdir()
         sync_folder(folder)
     return kept
-
-
-def unused(stem: Path) -> Path:
-    """The first of STEM-1, STEM-2 and so on that does not exist."""
-    paths = (stem.with_name(f"{stem.name}-{number}") for number in count(1))
-    return next(path for path in paths if not path.exists())

@@ -2,9 +2,9 @@
 
 from pumpwatch.diagnosis.assessment import ROTOR, Finding, Remark, health_between
 from pumpwatch.diagnosis.explanation import CHECK_ROTOR, ROTOR_CAUSES, TONE_WORDS
-from pumpwatch.diagnosis.machine import Machine
+from pumpwatch.diagnosis.machine import SPEED_RANGE, Machine
 from pumpwatch.diagnosis.measure.measurement import Measurement
-from pumpwatch.diagnosis.measure.tones import SPEED_RANGE, tones_hz
+from pumpwatch.diagnosis.measure.tones import tones_hz
 from pumpwatch.dsp.spectrum import BIN_HZ, FREQUENCIES_HZ
 from pumpwatch.dsp.velocity import velocity_mm_s
 

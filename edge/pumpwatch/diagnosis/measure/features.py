@@ -12,8 +12,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pumpwatch.diagnosis.machine import DEFECTS, Machine
-from pumpwatch.diagnosis.measure.tones import SPEED_RANGE, Tones, tone_powers
+from pumpwatch.diagnosis.machine import DEFECTS, SPEED_RANGE, Machine
+from pumpwatch.diagnosis.measure.tones import Tones, tone_powers
 from pumpwatch.dsp.envelope import ENVELOPE_BINS
 from pumpwatch.dsp.spectrum import (
     BAND_KNOTS_HZ,

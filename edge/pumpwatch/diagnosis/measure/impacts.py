@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pumpwatch.diagnosis.machine import DEFECTS, BearingOrders, Machine
+from pumpwatch.diagnosis.machine import DEFECTS, SPEED_RANGE, BearingOrders, Machine
 from pumpwatch.diagnosis.measure.combs import THREE_LINES_HZ, Comb, find_combs, is_synchronous
 from pumpwatch.diagnosis.measure.noise import on_mains
 from pumpwatch.diagnosis.measure.orders import OrderSpectra
 from pumpwatch.diagnosis.measure.records import RECORD_WINDOWS
 from pumpwatch.diagnosis.measure.speed import ANY_PUMP_HZ, Speed
-from pumpwatch.diagnosis.measure.tones import SPEED_RANGE
 
 # From the outer race of seven balls to just short of a four-pole motor's ripple on a drive.
 _ORDERS = (2.4, 11.5)

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pumpwatch.diagnosis.assessment import SpeedSource
-from pumpwatch.diagnosis.machine import RPM_RANGE, Machine
+from pumpwatch.diagnosis.machine import RPM_RANGE, SPEED_RANGE, Machine, is_about
 from pumpwatch.diagnosis.measure.orders import OrderSpectra
 from pumpwatch.diagnosis.measure.records import RECORD_WINDOWS
 from pumpwatch.diagnosis.measure.speed_search import candidate_speeds
-from pumpwatch.diagnosis.measure.tones import SPEED_RANGE
 from pumpwatch.dsp.spectrum import FREQUENCIES_HZ
 from pumpwatch.window import Floats
 
@@ -61,7 +60,7 @@ class SpeedTracker:
         if speed.disagrees or (machine.rpm_range and speed.hz == received_rpm / 60):
             # Far outside a wrong speed's surroundings, only a search of the range finds the shaft.
             unaided = self._unaided(spectra)
-            wrong = unaided.source == "measured" and not _about(unaided.hz, received_rpm / 60)
+            wrong = unaided.source == "measured" and not is_about(unaided.hz, received_rpm / 60)
             if speed.disagrees or wrong:
                 return unaided._replace(disagrees=True)
         exact = speed.exact or speed.source == "received"
@@ -94,7 +93,7 @@ class SpeedTracker:
         near = candidates.within(SPEED_RANGE[0] * given_hz, SPEED_RANGE[1] * given_hz)
         hz, score, clear = candidates.best()
         # At half the speed given, as with twice the poles, even harmonics also fit that given.
-        absent = near.best().own_score < _ABSENT * score or _about(2 * hz, given_hz)
+        absent = near.best().own_score < _ABSENT * score or is_about(2 * hz, given_hz)
         if clear and score > _PLAINLY and absent:
             return Speed(hz, "measured", disagrees=True, exact=score > _EXACT)
         hz, score, _ = near.weighted(1 - _SLIP_COST * np.abs(near.hz / given_hz - 1)).best()
@@ -115,7 +114,3 @@ def shaft_line_hz(power: Floats) -> float:
 
 def _least_score(spectra: OrderSpectra) -> float:
     return _FOUND + _FOUND_EARLY / math.sqrt(spectra.windows)
-
-
-def _about(hz: float, given_hz: float) -> bool:
-    return SPEED_RANGE[0] <= hz / given_hz <= SPEED_RANGE[1]

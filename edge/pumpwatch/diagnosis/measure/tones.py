@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pumpwatch.diagnosis.machine import SPEED_RANGE
 from pumpwatch.dsp.spectrum import tone_power
 from pumpwatch.window import Floats
-
-SPEED_RANGE = (0.94, 1.04)  # of nominal: below a synchronous speed, above a full-load nameplate
 
 
 class Tones(NamedTuple):

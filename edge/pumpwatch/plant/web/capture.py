@@ -1,7 +1,6 @@
 """The figures of a stored capture."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from pumpwatch.agent.models.installation import baseline_that_judged
 from pumpwatch.agent.storage.captures import Capture
@@ -20,15 +19,10 @@ def verdict_in_words(capture: Capture) -> str:
 
 
 def capture_plots(state: State, capture: Capture) -> dict[str, InteractivePlot]:
-    """Plot the windows with the capture's verdict, leaving out a stop or an onset.
-
-    Each has the speed at which it was judged, since a waveform alone may not show that. All
-    get one start, since they need not have been contiguous and so must not be joined.
-    """
+    """Plot the windows with the capture's verdict, leaving out a stop or an onset."""
     verdict = capture.verdict
-    speeds_rpm = capture.speeds_rpm or [None] * len(capture.verdicts)  # format 1 has none
-    judged = zip(capture.windows(state), capture.verdicts, speeds_rpm, strict=False)
-    windows = [replace(w, rpm=rpm, start_s=0.0) for w, given, rpm in judged if given == verdict]
+    judged = zip(capture.windows(state), capture.verdicts, strict=False)
+    windows = [window for window, given in judged if given == verdict]
     baseline = None
     with suppress(PumpwatchError, OSError):  # the agent reports one that cannot be read
         baseline = baseline_that_judged(state, capture)

@@ -91,7 +91,7 @@ def trend_plot(
     caption = "Point at a marker to read its event. Lines have gaps where nothing was measured."
     if full:
         row_s = _HOUR_S if step_s >= _HOUR_S else _MINUTE_S
-        panels[2:2] = _indicator_panels(history.each_indicator_row(span_s), row_s, status.unit)
+        panels[2:2] = _indicator_panels(history.indicators(span_s), row_s, status.unit)
         caption += " Indicators are means over a minute or an hour, at its prevailing speed."
     events = history.find_events(_MARKED, since_s=start_s)
     return InteractivePlot(
