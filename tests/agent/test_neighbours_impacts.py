@@ -115,6 +115,14 @@ def test_a_narrow_rise_beside_them_is_told_as_that(felt, bundles):
     assert re.match(r"5\d0-[67]\d0 Hz is up 1\d dB", last.reason)
 
 
+def test_the_sidebands_of_a_slower_neighbour_are_not_taken_for_this_pumps_race(bundles):
+    slower = Pump(rpm=2500, inner_race=1)
+    assessor = Assessor(MACHINE, load_bundle(bundles[0]))
+    assessor.neighbour = felt_with_the_contact_open(windows(Pump(rpm=0, neighbour=slower), 13))
+    judged = map(assessor.assess, windows(Pump(neighbour=slower), 30))
+    assert {each.severity for each in judged} == {"ok"}
+
+
 def test_a_broken_contact_does_not_make_this_pumps_own_a_neighbours():
     running = windows(FAULTY, 12)
     assert last_of(running, felt_with_the_contact_open(running)).severity == "alarm"

@@ -26,6 +26,7 @@ _STRONGER = 1.5**2
 _LOW = BAND_KNOTS_HZ[2:] < 1000  # the bands of the shaft and the flow, to which impacts add little
 _LOUDER_FROM = 0.75  # a quarter of those show a pump that adds little velocity
 _FAINT_DEPTH, _FAINT_IMPULSIVENESS = 0.3, 2.5  # the least that the bearing detector warns of
+_HIDDEN = 1 / 3  # of a comb's depth; its sidebands line up by chance into combs of up to 0.3
 _LEAST_LEFT = 1e-3  # of a band's power, so that its level stays finite
 _BANDS = columns_of("band")
 _ADVICE = "inspect the bearings of the machines nearby or, if none is running, this pump's"
@@ -110,12 +111,12 @@ class NeighbourImpacts:
 
         def own(combs: Iterable[Comb]) -> Iterator[Comb]:
             for comb in combs:
-                if self._felt(comb, ringing):
+                if self._felt(comb, ringing) or comb.own_depth < _HIDDEN * main.depth:
                     continue
                 if comb.depth > main.depth:
                     yield comb
                 elif not (shaft_hz and are_sidebands(comb, main, shaft_hz)):
-                    yield replace(comb, depth=comb.own_depth)  # one at half the rate has none
+                    yield replace(comb, depth=comb.own_depth)
 
         fits = [(mine, part) for comb, part in impacts.fits for mine in own([comb])]
         return replace(
