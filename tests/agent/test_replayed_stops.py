@@ -52,7 +52,7 @@ def test_a_stop_within_one_recording_is_remembered_across_a_gap(standby, replaye
 
 
 @pytest.mark.parametrize(("gain", "modelled"), [(0.1, False), (0.35, True)])
-def test_a_fall_is_sudden_only_where_there_is_no_gap(replayed, bundles, tmp_path, gain, modelled):
+def test_a_fall_is_sudden_unless_a_gap_may_hide_it(replayed, bundles, tmp_path, gain, modelled):
     loud = Scaled(HEALTHY, 1 if modelled else 2)
     files = [
         write_wav(tmp_path / "loud.wav", (loud, 5)),
@@ -61,4 +61,7 @@ def test_a_fall_is_sudden_only_where_there_is_no_gap(replayed, bundles, tmp_path
     ]
     assert "the vibration fell" in replayed(*files)[-1]["reason"]
     assert "the vibration fell" in replayed(*files, "--every", 5)[-1]["reason"]
-    assert "the vibration fell" not in replayed(*files, "--every", 600)[-1]["reason"]
+    # Ten minutes can hide a coast-down, but not the running in of a bearing.
+    assert ("dry running" in replayed(*files, "--every", 600)[-1]["reason"]) == modelled
+    assert "the vibration fell at once" not in replayed(*files, "--every", 600)[-1]["reason"]
+    assert "the vibration fell" not in replayed(*files, "--every", "1d")[-1]["reason"]

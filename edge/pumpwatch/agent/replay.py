@@ -18,6 +18,7 @@ from pumpwatch.settings.agent import AlarmSettings
 from pumpwatch.window import WINDOW_S
 
 _LONGEST_WAIT_S = 6 * 3_600  # for a second recording to confirm the first: less than a shift
+_SUDDEN_WITHIN_S = 3_600  # between recordings; running in takes longer to halve the level
 _READING_S = 60  # of a long recording make one reading of the trend, as on a monitor
 
 
@@ -26,8 +27,8 @@ def assessed(
 ) -> Iterator[Assessment]:
     """Each window's assessment, as the agent would pass it to the alarms.
 
-    The level may have come down in any way between two recordings, so no sudden fall and no
-    coast-down is looked for across a gap.
+    A coast-down may lie between two recordings, so no stop is inferred across a gap. A running
+    pump that is far quieter after a short one has still fallen suddenly.
     """
     stops, assessments = StopDetector(), assessor.assess_all(windows_of(recordings))
     for recording in recordings:
@@ -37,8 +38,8 @@ def assessed(
         # Less than a window may be only the recording's end, which is never judged.
         if (every_s or 0.0) >= (recording.window_count + 1) * WINDOW_S:
             stops.interrupt()
-            if assessor.fall:
-                assessor.fall.pause("stopped")
+        if assessor.fall and (every_s or 0.0) > _SUDDEN_WITHIN_S:
+            assessor.fall.pause("stopped")
 
 
 class Replay:
