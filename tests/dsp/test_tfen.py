@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import entropy
 
 from benchmarks.references import literal_tfen
 from pumpwatch.dsp.ceemd import ceemd
-from pumpwatch.dsp.tfen import FRAME_SAMPLES, HOP_SAMPLES, energy_map, tfen
+from pumpwatch.dsp.tfen import FRAME_SAMPLES, HOP_SAMPLES, band_tfen, energy_map, tfen
 from pumpwatch.recordings.reader import read_recording
 from pumpwatch.simulation.pump import Pump
 from pumpwatch.window import RATE_HZ, WINDOW_SAMPLES
@@ -98,3 +99,14 @@ def test_the_map_shows_a_burst_at_its_time_and_frequency():
     bin_, frame = np.unravel_index(energy.argmax(), energy.shape)
     assert bin_ * RATE_HZ / FRAME_SAMPLES == 2_000
     assert frame * HOP_SAMPLES + FRAME_SAMPLES // 2 == 3_200
+
+
+def test_a_bands_entropy_is_that_of_its_own_magnitudes():
+    signal = WHITE + 5 * tone(1040)
+    starts = range(0, WINDOW_SAMPLES - 511, 128)
+    spectra = np.abs([np.fft.fft(signal[i : i + 512] * np.hamming(512)) for i in starts])
+    expected = [entropy(spectra[:, low : low + 8].ravel()) for low in range(0, 256, 8)]
+    found = band_tfen(1e-6 * signal, frame_samples=512, band_bins=8)
+    np.testing.assert_allclose(found, expected)
+    assert found.argmin() == 1040 // 160
+    assert np.isfinite(band_tfen(0 * signal, frame_samples=32, band_bins=2)).all()

@@ -9,7 +9,7 @@ from pumpwatch.diagnosis.machine import Machine
 from pumpwatch.diagnosis.measure.features import LIGHT_CEEMD, NAMES, columns_of
 from pumpwatch.dsp.ceemd import ceemd
 from pumpwatch.dsp.spectrum import band_limit
-from pumpwatch.dsp.tfen import tfen
+from pumpwatch.dsp.tfen import band_tfen, tfen
 from pumpwatch.recordings.facts import Facts
 from pumpwatch_training.dataset import find_recordings
 from pumpwatch_training.demo.story import PUMP
@@ -55,10 +55,12 @@ def test_the_variants_are_measured_only_with_that_setting(table, stored):
     for name, signal, variant in (
         ("tfen_magnitude_64_bins_1", modes[0], {"magnitude": True}),
         ("tfen_magnitude_4_bins_0", samples - samples.mean(), {"magnitude": True, "block_bins": 4}),
-        ("tfen_power_16_bins_6", modes[5], {"block_bins": 16}),
+        ("tfen_magnitude_4_bins_6", modes[5], {"magnitude": True, "block_bins": 4}),
     ):
         assert row[NAMES.index(name)] == pytest.approx(tfen(signal, **variant), abs=1e-4)
         assert np.isnan(table.rows[0, NAMES.index(name)])
+    bands = band_tfen(samples - samples.mean(), frame_samples=128, band_bins=4)
+    assert row[NAMES.index("tfen_frame_128_from_960_hz")] == pytest.approx(bands[3], abs=1e-4)
 
 
 def test_baselines_are_the_same_whichever_model_is_installed(table, stored):

@@ -14,6 +14,7 @@ from pumpwatch.recordings.manifest import Entry
 from pumpwatch.recordings.wav import wav_bytes
 from pumpwatch.simulation.pump import Pump
 from pumpwatch_training.evaluation.cross_validation import cross_validate
+from pumpwatch_training.fitting.bundle import fit_bundle
 from pumpwatch_training.fitting.folds import make_folds
 from pumpwatch_training.table import load_table
 from pumpwatch_training.training import train
@@ -55,6 +56,15 @@ def test_every_recipe_works_from_two_windows_and_unequal_classes(record, tmp_pat
     assert (
         inputs == expected[recipe] if recipe in expected else inputs > {"tfen", "band", "wavelet"}
     )
+
+
+def test_the_entropy_recipe_leaves_out_bands_that_were_not_recorded(record):
+    table = table_of([record(label, 2, rate_hz=5000) for label in ("normal", "cavitation")])
+    bundle, fitted = fit_bundle(table, "entropy")
+    names = {NAMES[column] for column in fitted.columns}
+    assert "tfen_frame_32_from_1280_hz" in names
+    assert "tfen_frame_32_from_1920_hz" not in names
+    assert judged(bundle, PUMPS["cavitation"]) == "cavitation"
 
 
 def test_healthy_recordings_alone_give_a_working_bundle(record, tmp_path):

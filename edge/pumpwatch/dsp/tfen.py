@@ -5,9 +5,9 @@ By definition the squared short-time spectrum (Hamming frames of 512, hop 2) is 
 total. Frames that overlap so much change slowly, so the sum over time is a smooth integral, which
 a thirtieth of the frames gives to about 0.001.
 
-Two variants are not the paper's. The magnitude in place of its square gives the weak parts of a
+Three variants are not the paper's. The magnitude in place of its square gives the weak parts of a
 spectrum more weight; it is less smooth, and so is computed to about 0.01. Narrower blocks tell a
-tone from a band of noise.
+tone from a band of noise. And `band_tfen` gives each band of the spectrum an entropy of its own.
 """
 
 import math
@@ -55,6 +55,17 @@ def tfen(signals: Floats, *, magnitude: bool = False, block_bins: int = 64) -> S
     entropies = _integrated(scaled, HOP_SAMPLES, magnitude, block_bins)
     entropies[silent[:, 0]] = 0
     return entropies.astype(np.float32).reshape(signals.shape[:-1])
+
+
+def band_tfen(signal: Floats, *, frame_samples: int, band_bins: int) -> Floats:
+    """TfEn in nats of the magnitude within each band of so many bins, lowest band first.
+
+    Frames step by a quarter, and each bin of each frame is a block. Shares are of the band's own
+    total, so its level does not count. Short frames show impacts, and long ones tones.
+    """
+    frames = sliding_window_view(signal, frame_samples)[:: frame_samples // 4]
+    magnitudes = np.abs(np.fft.rfft(frames * np.hamming(frame_samples)))[:, :-1] + 1e-30
+    return _entropy(magnitudes.T.reshape(-1, band_bins, len(frames)), np.ones(len(frames)))
 
 
 def energy_map(signal: Floats) -> Samples:

@@ -68,8 +68,8 @@ def fit_tfen(table: WindowTable) -> Fitted:
 
 
 def fit_entropy(table: WindowTable) -> Fitted:
-    """The variants of TfEn, of the window and its steady modes, all in one shrinkage LDA."""
-    columns = columns_of("tfen_variant")
+    """The variants of TfEn, of the window, its steady modes and its bands, in one shrinkage LDA."""
+    columns = _measured(table, columns_of("tfen_variant"))
     rows, labels = _to_fit(table, columns)
     scaler, name, classifier = StandardScaler().fit(rows), "softmax", _softmax()
     if len(rows) > len(table.classes):  # otherwise there is no scatter within a class to learn
@@ -216,6 +216,10 @@ def _steady_columns(table: WindowTable) -> Columns:
     columns = columns_of(
         table.spectrum_family, "waveform", "tone", "line", "wavelet", "tfen", "mode_share"
     )
+    return _measured(table, columns)
+
+
+def _measured(table: WindowTable, columns: Columns) -> Columns:
     return columns[np.isfinite(table.rows[:, columns]).all(axis=0)]
 
 

@@ -6,7 +6,7 @@ Each family holds its names beside the function that computes them, and `FAMILIE
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,12 +26,13 @@ from pumpwatch.dsp.spectrum import (
     transforms,
 )
 from pumpwatch.dsp.statistics import TimeStatistics, time_statistics
-from pumpwatch.window import Floats, Samples
+from pumpwatch.window import FULL_BAND_HZ, RATE_HZ, Floats, Samples
 
 MODES = 10
 STEADY_MODES = 6  # later ones are chaotic: 0.1% of noise moves their TfEn by up to 0.35
-# Of TfEn: what is summed, and in blocks of how many bins. The paper's is power in 64.
-_VARIANTS = tuple(product(("power", "magnitude"), (64, 16, 4)))
+# The variants of TfEn, which tested best for their number on other rigs than the pump.
+_VARIANT_BLOCK_BINS = (64, 4)
+_VARIANT_BANDS_HZ = {32: 640, 128: 320, 512: 160, 2048: 160}  # their width, by a frame's samples
 _ANY_SHAFT_HZ = (10.0, 62.0)  # where a mains-fed pump's shaft line is, if no speed is given
 _WIDE = 4  # bands to a wide one
 _WIDE_HZ = BAND_KNOTS_HZ[1 + _WIDE // 2 : -_WIDE // 2 : _WIDE]
@@ -164,19 +165,22 @@ def _entropies(window: _Waveform) -> Floats:
 
 
 def _entropy_variants(window: _Waveform) -> Floats:
-    """Each of `_VARIANTS` for the whole window, as mode 0, and for each steady mode, in nats.
+    """TfEn of the magnitude, in nats: of the window, as mode 0, of each steady mode, and by band.
 
     With the light CEEMD they are NaN: they would slow every window, and do not help the default
     recipe.
     """
-    from pumpwatch.dsp.tfen import tfen
-
     if window.ceemd == LIGHT_CEEMD:
-        return np.full(len(_VARIANTS) * (1 + STEADY_MODES), np.nan)
+        return np.full(len(_VARIANT_NAMES), np.nan)
+    from pumpwatch.dsp.tfen import band_tfen, tfen
+
     signals = np.vstack([window.samples - window.samples.mean(), window.modes[:STEADY_MODES]])
-    return np.concatenate(
-        [tfen(signals, magnitude=of == "magnitude", block_bins=bins) for of, bins in _VARIANTS]
-    )
+    found = [tfen(signals, magnitude=True, block_bins=bins) for bins in _VARIANT_BLOCK_BINS]
+    for frame, hz in _VARIANT_BANDS_HZ.items():
+        bands = band_tfen(signals[0], frame_samples=frame, band_bins=hz * frame // RATE_HZ)
+        bands[int(window.bandwidth_hz // hz) :] = np.nan
+        found.append(bands[: int(FULL_BAND_HZ // hz)])
+    return np.concatenate(found)
 
 
 def _mode_shares(window: _Waveform) -> Floats:
@@ -186,6 +190,15 @@ def _mode_shares(window: _Waveform) -> Floats:
 
 
 _MODES = range(1, MODES + 1)
+_VARIANT_NAMES = [
+    f"tfen_magnitude_{bins}_bins_{m}"
+    for bins in _VARIANT_BLOCK_BINS
+    for m in range(1 + STEADY_MODES)
+] + [
+    f"tfen_frame_{frame}_from_{band * hz}_hz"
+    for frame, hz in _VARIANT_BANDS_HZ.items()
+    for band in range(int(FULL_BAND_HZ // hz))
+]
 FAMILIES: tuple[Family[Any], ...] = (
     Family[_Waveform](
         [Feature(f"band_{hz:.0f}_hz", "band", hz=hz) for hz in BAND_KNOTS_HZ[1:-1]],
@@ -220,11 +233,7 @@ FAMILIES: tuple[Family[Any], ...] = (
         lambda window: wide_of(window.bands_db),
     ),
     Family(
-        [
-            Feature(f"tfen_{of}_{bins}_bins_{m}", "tfen_variant", 0.1)
-            for of, bins in _VARIANTS
-            for m in range(1 + STEADY_MODES)
-        ],
+        [Feature(name, "tfen_variant", 0.1) for name in _VARIANT_NAMES],
         _entropy_variants,
         decomposes=True,
     ),
