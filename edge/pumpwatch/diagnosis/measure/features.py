@@ -167,8 +167,7 @@ def _entropies(window: _Waveform) -> Floats:
 def _entropy_variants(window: _Waveform) -> Floats:
     """TfEn of the magnitude, in nats: of the window, as mode 0, of each steady mode, and by band.
 
-    With the light CEEMD they are NaN: they would slow every window, and do not help the default
-    recipe.
+    With the light CEEMD they are NaN, as they would slow every window.
     """
     if window.ceemd == LIGHT_CEEMD:
         return np.full(len(_VARIANT_NAMES), np.nan)
