@@ -101,6 +101,14 @@ def test_between_learned_speeds_health_is_normal_and_a_fault_is_found(driven):
     assert driven.describe()["Speeds"].startswith("1,800 rpm for 6 s; 2,960 rpm for 6 s")
 
 
+def test_a_wrong_speed_that_is_given_does_not_make_a_healthy_pump_worse(driven):
+    assessor = Assessor(Machine(2100), baseline=driven)
+    seen = watch(assessor, PUMP)
+    assert outcomes(seen[3:]) == {("normal", "ok")}
+    assert "not at the speed given" in seen[-1].reason
+    assert watch(assessor, replace(PUMP, unbalance=0.3), 4)[-1].verdict == "rotor"
+
+
 def test_outside_the_learned_speeds_only_the_absolute_checks_judge(driven):
     assessor, slow = Assessor(DRIVEN, baseline=driven), Pump(rpm=1400)
     seen = watch(assessor, slow)[-1]

@@ -1,6 +1,6 @@
 """Measuring the windows of one source: their spectra, then the speed, then the features."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,13 +57,15 @@ class Measurer:
         *,
         decompose: bool = True,
         ceemd: CeemdSetting = LIGHT_CEEMD,
+        learned: Callable[[float], bool] | None = None,
     ) -> None:
         """Features are computed for each of `bandwidths_hz`, by default the window's own.
 
         Without `decompose`, those of modes and wavelet packets are NaN, which saves most time.
-        Another `ceemd` is run as well as the light one, which baselines need.
+        Another `ceemd` is run as well as the light one, which baselines need. A shaft that is
+        plainly not at the speed given is compared at its own, if `learned` is true of that.
         """
-        self._machine = machine
+        self._machine, self._learned = machine, learned
         self.analyse = partial(
             analyse,
             limits_mm_s=machine.limits_mm_s,
@@ -98,6 +100,8 @@ class Measurer:
         speed = impacts.speed._replace(hz=impacts.speed.hz * self._average.drift)
         self._received_rpm = received if speed.source == "received" else None
         rpm = self._received_rpm or machine.rpm or speed.rpm
+        if speed.disagrees and speed.rpm and self._learned and self._learned(speed.rpm):
+            rpm = speed.rpm
         features = {
             hz: all_features(
                 row, spectra.power, analysis.envelope_ratios, machine, rpm=rpm, bandwidth_hz=hz
