@@ -10,8 +10,6 @@ from pumpwatch.recordings.folders import files_in, is_stray
 from pumpwatch.recordings.labels import clean_label
 from pumpwatch.recordings.manifest import MANIFEST, Entry, read_manifest
 
-__all__ = ["Entry", "find_recordings"]
-
 
 def find_recordings(folders: Sequence[Path]) -> list[Entry]:
     """Each folder has a recordings.csv or one subfolder per label.

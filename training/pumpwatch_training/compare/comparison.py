@@ -108,7 +108,7 @@ def _capped(table: WindowTable, most: int) -> WindowTable:
     An even stride could skip whole parts.
     """
     parts = np.array(
-        [recording.part or str(index) for index, recording in enumerate(table.recordings)]
+        [f"part {each.part}" if each.part else str(i) for i, each in enumerate(table.recordings)]
     )
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(table.detailed))
     chosen = []

@@ -184,8 +184,8 @@ def conclusion(comparison: Comparison) -> str:
 
 def caveat(comparison: Comparison) -> str:
     """What the figures show, and how far to trust a gap between two."""
-    table, folds = comparison.sample.table, comparison.folds
-    counts = np.unique(table.labels, return_counts=True)[1]
+    folds, (labels, _) = comparison.folds, comparison.predicted(recipe_method("default"))
+    counts = np.unique(labels, return_counts=True)[1]
     return (
         f"Each of {counts.sum():,} windows was tested once, in {len(folds.splits)} folds, "
         f"with scaling, selection and models fitted without it. {folds.describe()} One "
