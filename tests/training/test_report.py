@@ -13,8 +13,9 @@ from pumpwatch_training.dataset import find_recordings
 from pumpwatch_training.demo.story import PUMP
 from pumpwatch_training.evaluation import plots
 from pumpwatch_training.report import write_report
-from pumpwatch_training.table import load_table, no_progress
+from pumpwatch_training.table import load_table
 from pumpwatch_training.training import train
+from pumpwatch_training.windows import no_progress
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ from pumpwatch_training.survey import command as survey
 
 if TYPE_CHECKING:
     from pumpwatch.recordings.manifest import Entry
-    from pumpwatch_training.table import Progress, WindowTable
+    from pumpwatch_training.windows import Progress, WindowTable
 
 _WORKERS_FORKED = 200  # windows; a thread must not be running at a fork
 _MOST_WINDOWS = 100  # a class, for compare; a large table keeps the spectra of hardly more

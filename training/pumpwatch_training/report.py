@@ -20,8 +20,8 @@ from pumpwatch_training.evaluation.cross_validation import Evaluation
 from pumpwatch_training.evaluation.learning_curve import learning_curve
 from pumpwatch_training.fitting.folds import make_folds
 from pumpwatch_training.fitting.recipes import Fitted, rfe_ranks
-from pumpwatch_training.table import Progress
 from pumpwatch_training.training import Trained
+from pumpwatch_training.windows import Progress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

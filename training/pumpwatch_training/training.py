@@ -11,7 +11,7 @@ from pumpwatch_export.write import write_bundle
 from pumpwatch_training.evaluation.cross_validation import Evaluation, cross_validate
 from pumpwatch_training.fitting.bundle import fit_bundle
 from pumpwatch_training.fitting.recipes import Fitted, ceemd_of
-from pumpwatch_training.table import Progress, WindowTable, no_progress
+from pumpwatch_training.windows import Progress, WindowTable, no_progress
 
 _TEST_WINDOWS = 3
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pumpwatch.diagnosis.machine import Machine
 from pumpwatch.recordings.facts import Facts
 from pumpwatch_training.fitting.folds import make_folds
-from pumpwatch_training.table import LabelledRecording, WindowTable
+from pumpwatch_training.windows import LabelledRecording, WindowTable
 
 listed_recordings = st.tuples(
     st.sampled_from(["normal", "a", "b"]), st.sampled_from([None, *"pqrs"]), st.integers(2, 6)

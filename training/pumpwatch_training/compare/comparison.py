@@ -27,7 +27,7 @@ from pumpwatch_training.compare.rivals import extract, paper_window_s
 from pumpwatch_training.evaluation.learning_curve import SIZES, full_size, smaller_splits
 from pumpwatch_training.fitting.folds import Folds, make_folds
 from pumpwatch_training.fitting.recipes import balanced_accuracy
-from pumpwatch_training.table import Labels, Progress, WindowTable, no_progress
+from pumpwatch_training.windows import Labels, Progress, WindowTable, no_progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from pumpwatch_training.compare.rivals import NETWORK_INPUTS, TFEN
 from pumpwatch_training.evaluation.cross_validation import fit_and_judge
 from pumpwatch_training.fitting.folds import make_folds
 from pumpwatch_training.fitting.recipes import RECIPES, rfe_ranks, tuned_svm
-from pumpwatch_training.table import Labels, WindowTable
+from pumpwatch_training.windows import Labels, WindowTable
 
 RFE = "RFE"
 SELECTIONS = (RFE, "PCA", "kernel PCA", "no selection")

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from pumpwatch.window import Floats
 from pumpwatch_training.compare.rivals import CNN, MLP, SAE
-from pumpwatch_training.table import Labels
+from pumpwatch_training.windows import Labels
 
 _DROPOUT, _EPOCHS, _LEARNING_RATE, _BATCH = 0.5, 100, 0.02, 15  # Table 4
 

@@ -12,8 +12,9 @@ from pumpwatch.recordings.wav import wav_bytes
 from pumpwatch.simulation.pump import Pump
 from pumpwatch.window import WINDOW_S
 from pumpwatch_training.dataset import find_recordings
-from pumpwatch_training.table import Progress, load_table, no_progress
+from pumpwatch_training.table import load_table
 from pumpwatch_training.training import Trained, train
+from pumpwatch_training.windows import Progress, no_progress
 
 PUMP = Pump()
 _FAULTS = ("outer_race", "inner_race", "impeller", "cavitation")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pumpwatch.reports.assumptions import assumed
 from pumpwatch.reports.page import ReportSection
-from pumpwatch_training.table import WindowTable
+from pumpwatch_training.windows import WindowTable
 
 
 def facts_assumed(table: WindowTable) -> ReportSection:

@@ -13,7 +13,7 @@ from pumpwatch_training.evaluation.trust import Trust, trust_in
 from pumpwatch_training.fitting.bundle import fit_bundle
 from pumpwatch_training.fitting.folds import Folds, make_folds
 from pumpwatch_training.fitting.recipes import balanced_accuracy, ceemd_of
-from pumpwatch_training.table import Labels, Progress, WindowTable, no_progress
+from pumpwatch_training.windows import Labels, Progress, WindowTable, no_progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from pumpwatch.parallel import map_on_cores
 from pumpwatch.window import Indices
 from pumpwatch_training.evaluation.cross_validation import Evaluation, fit_and_judge
 from pumpwatch_training.fitting.recipes import Splits
-from pumpwatch_training.table import Labels, Progress, WindowTable
+from pumpwatch_training.windows import Labels, Progress, WindowTable
 
 SIZES = (2, 4, 8, 16, 32, 64)  # windows a class; the TfEn paper's smallest is 4
 

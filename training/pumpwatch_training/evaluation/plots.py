@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from pumpwatch.reports import figures
 from pumpwatch.reports.chart import Chart
 from pumpwatch.window import Floats
-from pumpwatch_training.table import Labels
+from pumpwatch_training.windows import Labels
 
 TSNE_CAPTION = (
     "Each mark is a window, and alike windows lie together. The axes and the gaps between groups "

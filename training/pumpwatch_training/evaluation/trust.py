@@ -11,7 +11,7 @@ from pumpwatch.reports.wording import Tone
 from pumpwatch.window import WINDOW_S
 from pumpwatch_training.fitting.folds import Folds
 from pumpwatch_training.fitting.recipes import balanced_accuracy
-from pumpwatch_training.table import Labels
+from pumpwatch_training.windows import Labels
 
 # With no error in this many windows, the true rate is under 1 in 10 at 95%: the rule of three.
 _ENOUGH_WINDOWS = 30

@@ -19,7 +19,7 @@ from pumpwatch.recordings.facts import Facts
 from pumpwatch_export.convert import to_onnx
 from pumpwatch_training.fitting.fingerprints import fit_close_fingerprints, fit_fingerprints
 from pumpwatch_training.fitting.recipes import RECIPES, Fitted, ceemd_of
-from pumpwatch_training.table import WindowTable
+from pumpwatch_training.windows import WindowTable
 
 T = TypeVar("T")
 

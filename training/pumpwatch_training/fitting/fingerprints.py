@@ -8,7 +8,7 @@ from pumpwatch.diagnosis.baseline.clusters import find_clusters
 from pumpwatch.diagnosis.measure.features import columns_of, family_mask
 from pumpwatch_training.fitting.folds import make_folds
 from pumpwatch_training.fitting.recipes import TO_CHOOSE, enough_to_choose, softmax_labels
-from pumpwatch_training.table import WindowTable
+from pumpwatch_training.windows import WindowTable
 
 # Beside the whole spectrum, the few features that part faults with the same broad shape:
 # unbalance from misalignment, and one race from the other.

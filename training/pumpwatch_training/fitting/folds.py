@@ -12,7 +12,7 @@ from pumpwatch.diagnosis.assessment import NORMAL
 from pumpwatch.diagnosis.baseline.speeds import PAST_LEARNED, speed_groups
 from pumpwatch.diagnosis.measure.features import RPM
 from pumpwatch.window import Floats, Indices
-from pumpwatch_training.table import WindowTable
+from pumpwatch_training.windows import WindowTable
 
 _MOST_FOLDS = 5
 _HELD_OUT = ("parts", "recordings", "stretches")  # strongest first

@@ -27,7 +27,7 @@ from pumpwatch.diagnosis.measure.features import (
 )
 from pumpwatch.window import Floats, Indices
 from pumpwatch_training.fitting.folds import Folds, make_folds
-from pumpwatch_training.table import Labels, WindowTable
+from pumpwatch_training.windows import Labels, WindowTable
 
 Splits = list[tuple[Indices, Indices]]
 
