@@ -162,23 +162,23 @@ def _subtract_mean(
 ) -> None:
     """The backward half, which subtracts the splines as it goes.
 
-    Each is the cubic `a + b u + c u² + d u³`, where u is the time since its span's last knot, t.
+    Each is the cubic `a + b u + c u² + d u³`, where u or v is the time since its span's last knot.
     """
-    t0 = a0 = b0 = c0 = d0 = t1 = a1 = b1 = c1 = d1 = spread(0)
-    time = len(signals) - 1
+    u = a0 = b0 = c0 = d0 = v = a1 = b1 = c1 = d1 = spread(0)
+    time = times[knots - 1]
     for knot in range(knots - 1, 1, -1):
         y, width, slope = load(levels, knot), load(spans, 4 * knot), load(spans, 4 * knot + 1)
         m_before = load(spans, 4 * knot + 3) - load(spans, 4 * knot + 2) * m0
         turns = y > _NONE
-        t0, t1 = where(turns, t1, t0), where(turns, times[np.uintp(knot)], t1)
+        u, v = where(turns, v, u), where(turns, 0, v)
         a0, a1 = where(turns, a1, a0), where(turns, y, a1)
         b0, b1 = where(turns, b1, b0), where(turns, slope + width * (m0 + m0 + m_before), b1)
         c0, c1 = where(turns, c1, c0), where(turns, 3 * m0, c1)
         d0, d1 = where(turns, d1, d0), where(turns, (m0 - m_before) / width, d1)
         m0, m1 = where(turns, m1, m0), where(turns, m_before, m1)
-        u, v = time - t0, time - t1
         stop = times[np.uintp(knot - 1)]
         while time > stop:
-            both = (a0 + u * (b0 + u * (c0 + u * d0))) + (a1 + v * (b1 + v * (c1 + v * d1)))
-            store(signals, time, load(signals, time) - 0.5 * both)
+            if time < len(signals):
+                both = (a0 + u * (b0 + u * (c0 + u * d0))) + (a1 + v * (b1 + v * (c1 + v * d1)))
+                store(signals, time, load(signals, time) - 0.5 * both)
             time, u, v = time - 1, u - 1, v - 1
