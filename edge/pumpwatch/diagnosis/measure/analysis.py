@@ -31,7 +31,8 @@ class Spectra:
     quarters_db: Floats
     """The level of each quarter of the window, in which a run-up or coast-down shows."""
     power: Samples
-    envelope: Samples
+    envelope: Floats
+    """The envelope spectra, over their noise floors."""
     remainder: Remainder
     from_velocity: bool
 
@@ -40,8 +41,6 @@ class Spectra:
 class Analysis:
     spectra: Spectra
     traces: Traces
-    envelope_ratios: Floats
-    """The prominence of the envelope spectra."""
     received_rpm: float | None
     waveform_features: dict[float, Samples]
     """By the bandwidth they were cut to. A bundle and a baseline nearly always share one."""
@@ -81,7 +80,7 @@ def analyse(
         Level(*time_statistics(samples), velocity, zone),
         decibels(np.vecdot(quarters, quarters) / quarters.shape[1]),
         power.astype(np.float32),
-        spectra_of_envelopes(envelopes),
+        prominence(spectra_of_envelopes(envelopes)),
         Remainder.of(power, window.unit, window.bandwidth_hz),
         window.from_velocity,
     )
@@ -94,6 +93,5 @@ def analyse(
         for hz in bandwidths_hz
         if ceemd != LIGHT_CEEMD
     }
-    ratios = prominence(spectra.envelope)
-    traces = Traces.of(window.start_s, varying, power, envelopes, ratios)
-    return Analysis(spectra, traces, ratios, window.rpm, features, redecomposed)
+    traces = Traces.of(window.start_s, varying, power, envelopes, spectra.envelope)
+    return Analysis(spectra, traces, window.rpm, features, redecomposed)

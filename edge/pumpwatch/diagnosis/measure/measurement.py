@@ -104,7 +104,7 @@ class Measurer:
             rpm = speed.rpm
         features = {
             hz: all_features(
-                row, spectra.power, analysis.envelope_ratios, machine, rpm=rpm, bandwidth_hz=hz
+                row, spectra.power, spectra.envelope, machine, rpm=rpm, bandwidth_hz=hz
             )
             for hz, row in analysis.waveform_features.items()
         }
