@@ -8,7 +8,7 @@ import numpy as np
 
 from pumpwatch.diagnosis.measure.traces import TRACE_HZ, Traces
 from pumpwatch.dsp.envelope import ENVELOPE_BINS, ENVELOPE_POINTS
-from pumpwatch.dsp.spectrum import squared
+from pumpwatch.dsp.spectrum import Lines, squared
 from pumpwatch.window import Samples
 
 RECORD_WINDOWS = 4  # at 600 rpm that parts an eight-ball bearing's lines from the shaft's
@@ -16,6 +16,7 @@ FINE_HZ = 0.25
 FINE_BINS = round(ENVELOPE_BINS / FINE_HZ)
 _POINTS = round(TRACE_HZ / FINE_HZ)
 _STEPS = np.arange(_POINTS, dtype=np.float64)
+_ONE_POINT_LATER = np.exp(-2j * np.pi * _STEPS[:FINE_BINS] / _POINTS).astype(np.complex64)
 # The waveform's strong tones need Hann's low side lobes; envelopes gain more from a narrow peak.
 _TAPERED = np.array([[1.0], [0.5]], np.float32)
 
@@ -46,10 +47,19 @@ def record_spectra(windows: Sequence[Traces], log_speeds: Sequence[float]) -> Sa
     rows += later
 
     tapers = _tapers(count) * (length / (len(windows) * ENVELOPE_POINTS))  # more, for any gaps
-    padded = np.zeros((len(rows), _POINTS), np.float32)
-    np.multiply(rows[0], tapers[0], out=padded[0, :count])
-    np.multiply(rows[1:], tapers[1], out=padded[1:, :count])
-    return np.asarray(squared(np.fft.rfft(padded, norm="ortho")[:, :FINE_BINS]), np.float32)
+    rows[0] *= tapers[0]
+    rows[1:] *= tapers[1]
+    # The even and the odd points apart, since a transform of them all would outgrow the cache.
+    lines = _transform(rows[:, 1::2])
+    lines *= _ONE_POINT_LATER
+    lines += _transform(rows[:, ::2])
+    return np.asarray(squared(lines), np.float32)
+
+
+def _transform(rows: Samples) -> Lines:
+    padded = np.zeros((len(rows), _POINTS // 2), np.float32)
+    padded[:, : rows.shape[1]] = rows
+    return np.fft.rfft(padded, norm="ortho")[:, :FINE_BINS]
 
 
 @lru_cache(maxsize=8)
@@ -57,5 +67,5 @@ def _tapers(count: int) -> Samples:
     """For the waveform, and for the envelopes."""
     from_end = 0.5 - np.abs(_STEPS[:count].astype(np.float32) / (count - 1) - 0.5)
     tapers = np.sin(np.pi * np.minimum(from_end / _TAPERED, 0.5)) ** 2
-    tapers *= (2 * _POINTS) ** 0.5 / tapers.sum(axis=1, keepdims=True)
+    tapers *= _POINTS**0.5 / tapers.sum(axis=1, keepdims=True)
     return np.asarray(tapers, np.float32)
