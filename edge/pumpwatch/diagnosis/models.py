@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Models:
         return self.line.taken_from(rows) if self.line else rows
 
     def inputs(self, rows: Floats) -> Samples:
-        chosen = np.atleast_2d(self.levelled(rows))[:, self.columns]
+        chosen = self.levelled(rows).take(self.columns, axis=-1).reshape(-1, self.columns.size)
         return np.where(np.isfinite(chosen), chosen, self.fill).astype(np.float32)
 
     def judge(self, row: Floats) -> tuple[float, dict[str, float]]:
@@ -107,5 +108,9 @@ class Models:
 
     def quietest_rms(self, healthy_rms: float) -> float:
         """The level of the quietest fault, at a speed where health has that level."""
+        return self._quietest_rms * (healthy_rms if self.line else 1)
+
+    @cached_property
+    def _quietest_rms(self) -> float:
         level_db = min(known.centres[:, RMS].min() for known in self.fingerprints.values())
-        return float(10 ** (level_db / 20) * (healthy_rms if self.line else 1))
+        return float(10 ** (level_db / 20))

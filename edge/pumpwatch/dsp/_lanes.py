@@ -14,6 +14,7 @@ exist only inside kernels: each is a name for the instructions given to it at th
 import math
 import operator
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -87,9 +88,8 @@ def _define(function: Any, result: Any, takes: tuple[Any, ...], emit: Callable[.
 
 def empty(*shape: int) -> Samples:
     """As `numpy.empty`, but aligned so that no row of lanes straddles two cache lines."""
-    size = math.prod(shape)
-    memory = np.empty(size + 16, np.float32)
-    return memory[-memory.__array_interface__["data"][0] % 64 // 4 :][:size].reshape(shape)
+    memory = np.empty(math.prod(shape) + 16, np.float32)
+    return np.ndarray(shape, np.float32, memory, -addressof(c_char.from_buffer(memory.data)) % 64)
 
 
 def spread(number: Any) -> Any:

@@ -27,7 +27,8 @@ class Peaks:
     """[peak, spectrum]: of each above the floor, in each of the spectra that were searched."""
 
     def only(self, chosen: NDArray[Any]) -> "Peaks":
-        return Peaks(self.hz[chosen], self.excess_db[chosen], self.rms[chosen])
+        at = chosen.nonzero()[0] if chosen.dtype == bool else chosen
+        return Peaks(self.hz[at], self.excess_db[at], self.rms.T.take(at, axis=1).T)
 
     def nearest(self, hz: Floats) -> NDArray[np.intp]:
         """The index of the peak nearest to each of `hz`. There must be at least one peak."""

@@ -114,11 +114,13 @@ def _cage_depth(spectra: OrderSpectra, speed: Speed, bearings: Sequence[BearingO
     if speed.source is None:
         return 0.0
     pulses, orders = spectra.pulses, spectra.pulses.hz / speed.hz
-    fits = (orders > _CAGE_ORDERS[0]) & (orders < _CAGE_ORDERS[1]) & (pulses.excess_db > _CAGE_DB)
+    spans, least_db = [_CAGE_ORDERS], _CAGE_DB
     if bearings:  # so few places are tried that a fainter line will do
-        apart = np.abs(orders / np.array([[bearing.cage] for bearing in bearings]) - 1)
-        fits = (apart.min(axis=0) < _FIT) & (pulses.excess_db > _CAGE_DB / 2)
-    return float(pulses.rms[fits].max(initial=0))
+        spans = [(bearing.cage * (1 - _FIT), bearing.cage * (1 + _FIT)) for bearing in bearings]
+        least_db /= 2
+    near = (at for first, last in orders.searchsorted(spans).tolist() for at in range(first, last))
+    lines = (float(pulses.rms[at].max()) for at in near if pulses.excess_db[at] > least_db)
+    return max(lines, default=0.0)
 
 
 def _is_vanes_or_hum(comb: Comb, spectra: OrderSpectra, speed: Speed, machine: Machine) -> bool:

@@ -20,7 +20,7 @@ _TONE_DB, _TONE_BELOW_HZ, _MOST_TONES = 10.0, 400, 3  # a phase that is good to 
 _MASK = np.minimum(taper(ENVELOPE_POINTS, 0.04) / taper(ENVELOPE_POINTS, 0.04).max(), 1) ** 2
 _MASK = _MASK.astype(np.float32)
 _MASK_POWER = _MASK @ _MASK
-_MEANS = np.array([_MASK / _MASK.sum(), np.ones_like(_MASK) / ENVELOPE_POINTS])
+_MEANS = np.array([_MASK / _MASK.sum(), np.ones_like(_MASK) / ENVELOPE_POINTS])[:, None]
 _SILENT = 1e-4  # of an envelope's usual mean; below it the band holds only rounding
 _ROUNDING = 1e-10  # a bin's share of the power, far below any sensor's noise
 _TIMES_S = (np.arange(ENVELOPE_POINTS, dtype=np.float32) - ENVELOPE_POINTS / 2) / TRACE_HZ
@@ -49,10 +49,10 @@ class Traces:
         """From a centred window, its spectrum, its envelopes and their spectra's prominence."""
         rows = np.empty((1 + len(envelopes), ENVELOPE_POINTS), np.float32)
         rows[0] = (samples[::2] + samples[1::2]) / 2
-        means, plain_means = (envelopes @ _MEANS.T).T[..., None]
+        means, plain_means = np.vecdot(_MEANS, envelopes)[..., None]
         # Where the edges hold most of a band's power, the rest is their echo, and is kept small.
         scales = np.maximum(means, plain_means) + _SILENT
-        rows[1:] = (envelopes - means) / scales * _MASK
+        rows[1:] = (envelopes - means) * (1 / scales) * _MASK
         low = power[None, :_PLAIN_BINS]
         floor = noise_floor(low, span=32) + _ROUNDING * low.sum() + TINY
         tones = find_peaks(low, floor, bin_hz=BIN_HZ, above_db=_CLEAR_DB)
@@ -82,7 +82,7 @@ def _phases(waveform: Samples, tones: Peaks) -> list[tuple[float, float]]:
     hz = clearest(strong, _MOST_TONES).hz
     angles = (-2 * np.pi * hz).astype(np.float32)[:, None] * _TIMES_S
     tapered = waveform * _HANN
-    phases = np.arctan2(np.sin(angles) @ tapered, np.cos(angles) @ tapered)
+    phases = np.arctan2(np.vecdot(np.sin(angles), tapered), np.vecdot(np.cos(angles), tapered))
     return list(zip(hz.tolist(), phases.tolist(), strict=True))
 
 
