@@ -70,8 +70,10 @@ def ceemd_from_nothing(samples: Floats) -> None:
 def cpu_ms(function: Callable[[Any], object], inputs: list[Any]) -> float:
     """The mean over as many calls as fill a quarter of a second, and at least one.
 
-    The inputs take turns, lest the processor learn the branches of one.
+    The inputs take turns, lest the processor learn the branches of one. A first call is not timed,
+    since another contender has thrown our noise bank away.
     """
+    function(inputs[-1])
     calls, start = 0, time.process_time()
     while (spent := time.process_time() - start) < 0.25:
         function(inputs[calls % len(inputs)])
