@@ -35,15 +35,15 @@ def memory_mb(pid):
     return own_kb / 1024 + sum(map(memory_mb, children))
 
 
-def timed(*command, cores=2):
-    """Seconds, and peak MB."""
+def timed(*command, cores=2, every_s=1):
+    """Seconds, and peak MB, which is sampled `every_s` or not at all."""
     pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores])
     start, peak_mb = time.perf_counter(), 0
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, preexec_fn=pin
     ) as child:
         ended = os.pidfd_open(child.pid)
-        while not select.select([ended], [], [], 1)[0]:
+        while not select.select([ended], [], [], every_s)[0]:
             peak_mb = max(peak_mb, memory_mb(child.pid))
         os.close(ended)
     if child.returncode:
@@ -120,7 +120,11 @@ def main():
         print("|---|---:|---:|---:|---:|")
         for name, (scales, *arguments) in cases.items():
             seconds, peak_mb = timed(PUMPWATCH, *arguments)
-            alone = timed(PUMPWATCH, *arguments, cores=1)[0] if scales else None
+            alone = None
+            if scales:  # reading the memory takes time from two busy cores, but not from one
+                seconds, alone = (
+                    timed(PUMPWATCH, *arguments, cores=n, every_s=None)[0] for n in (2, 1)
+                )
             gain = f"{alone:.1f} | {alone / seconds:.2f}" if alone else " | "
             memory = f"{peak_mb:.0f}" if seconds > 2 else ""  # sampled once a second, as it is slow
             print(f"| {name} | {seconds:.1f} | {memory} | {gain} |", flush=True)

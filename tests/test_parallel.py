@@ -19,7 +19,7 @@ def test_results_come_in_order(size, slow):
 def test_an_endless_source_is_read_only_a_little_ahead():
     source = count()
     assert list(islice(map_on_cores(abs, source), 200)) == list(range(200))
-    assert next(source) < 1500
+    assert next(source) < 2_000
 
 
 @pytest.mark.skipif(cores() == 1, reason="one core")

@@ -1,5 +1,6 @@
 """Spreading a long run of pure work over the cores."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -11,7 +12,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _ALONE = 64  # items done before processes are worth starting
-_BATCH = 16
+_BATCH = 32
 _MOST_WORKERS = 16  # one process feeds them all, and cannot keep more busy
 
 _in_worker = False
@@ -32,7 +33,7 @@ def map_on_cores(
     """
     rest = iter(items)
     workers = 1 if _in_worker else min(cores(), _MOST_WORKERS)
-    alone, size = (0, 1) if slow else (_ALONE // size, max(_BATCH // size, 1))
+    alone, size = (0, 1) if slow else (_ALONE // size, -(-_BATCH // size))
     yield from map(work, islice(rest, alone if workers > 1 else None))
     if not (batch := list(islice(rest, size))):
         return
@@ -71,5 +72,6 @@ def _start_worker() -> None:
 
     global _in_worker
     _in_worker = True
+    gc.freeze()  # or each collection would copy the pages that it shares with the parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=follow, daemon=True).start()
