@@ -1,4 +1,4 @@
-"""A day of signal time through the real agent. It takes most of an hour."""
+"""A day of signal time through the real agent. It takes about twenty minutes."""
 
 import math
 import os
