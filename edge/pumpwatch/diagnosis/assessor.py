@@ -64,7 +64,7 @@ class Assessor:
             self.machine,
             bands_hz or (None if learnable else ()),
             ceemd=bundle.ceemd if bundle else LIGHT_CEEMD,
-            learned=self.baseline.covers if self.baseline and self.baseline.speeds else None,
+            learned=self.baseline.has_learned if self.baseline else None,
         )
         self.fall = SuddenFall(self.baseline) if self.baseline else None
         self._detectors = self._chosen_detectors()

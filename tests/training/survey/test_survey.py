@@ -83,3 +83,17 @@ def test_a_point_says_no_more_than_was_seen_there(tmp_path, capsys):
     lines = survey(tmp_path, capsys, stories, marked=[0])[1]
     assert judgement(lines["first"]) == ("DE", "no_finding", "ok", "none")
     assert judgement(lines["flat"]) == ("DE", "sensor_fault", "ok", None)
+
+
+def test_a_mistyped_speed_does_not_make_a_healthy_pump_worse(tmp_path, capsys):
+    rows = ["file,pump,point,time,rpm"]
+    for month, (rpm, typed) in enumerate([(1800, 1800), (2960, 2960), (2960, 2960), (2960, 1900)]):
+        samples = Pump(rpm=rpm).vibration(3, seed=month)
+        (tmp_path / f"{month}.wav").write_bytes(wav_bytes(samples, unit="g"))
+        rows.append(f"{month}.wav,P,DE,2026-{month + 1:02}-15,{typed}")
+    (tmp_path / "route.csv").write_text("\n".join(rows))
+    args = build_parser().parse_args(["survey", str(tmp_path / "route.csv"), "--json"])
+    assert args.run(args) == 0
+    line = json.loads(capsys.readouterr().out)
+    assert (line["verdict"], line["severity"]) == ("normal", "ok")
+    assert "not at the speed given" in line["reason"]

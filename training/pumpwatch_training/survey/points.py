@@ -137,7 +137,8 @@ def _judge(
 ) -> tuple[JudgedVisit, list[Measurement]]:
     """The recording's result, and those of its windows that a baseline could be learned from."""
     assessor = Assessor(visit.machine, baseline=baseline)
-    measurer = Measurer(visit.machine, [_band_hz(recording)], decompose=False)
+    known = baseline.has_learned if baseline else None
+    measurer = Measurer(visit.machine, [_band_hz(recording)], decompose=False, learned=known)
     stride = -(-recording.window_count // _LEARNED_WINDOWS)
     windows, running, power = [], [], np.zeros(FREQUENCIES_HZ.size)
     for index, measurement in enumerate(map(measurer.measure, recording.windows())):

@@ -176,6 +176,10 @@ class Baseline:
         low_rpm, high_rpm = self.speeds[0].low_rpm, self.speeds[-1].high_rpm
         return low_rpm / PAST_LEARNED <= rpm <= high_rpm * PAST_LEARNED
 
+    def has_learned(self, rpm: float) -> bool:
+        """As `covers`, but never true of a baseline that holds no speeds."""
+        return bool(self.speeds) and self.covers(rpm)
+
     @lru_cache(maxsize=2)  # noqa: B019  # three detectors ask about each window
     def expected(self, rpm: float | None) -> Expected:
         """With no speed, every duty. Outside the learned range, those at its nearer end."""
