@@ -7,8 +7,7 @@ from pumpwatch.diagnosis.assessment import Finding, Indicators
 from pumpwatch.diagnosis.machine import DEFECTS, Machine
 from pumpwatch.diagnosis.measure.measurement import Measurement
 from pumpwatch.diagnosis.measure.tones import tone_powers, tones_hz
-from pumpwatch.dsp.envelope import CARRIERS_FROM
-from pumpwatch.dsp.spectrum import BIN_HZ
+from pumpwatch.dsp.envelope import carrier_power
 from pumpwatch.dsp.velocity import G_MM_S2
 
 FULL_DEPTH = 5 * 2**0.5  # of five lines, when a band holds nothing but sharp impacts
@@ -28,7 +27,7 @@ def indicators_of(
     impacts, fitted = measurement.impacts, machine.bearings and rpm
     parts = (impacts.depth_of(defect) if fitted else None for defect in DEFECTS)
     # Depth is a share of the band's power, and so stops growing once impacts fill the band.
-    band_power = measurement.power[int(CARRIERS_FROM * measurement.bandwidth_hz / BIN_HZ) :].sum()
+    band_power = carrier_power(measurement.power, bandwidth_hz=measurement.bandwidth_hz)
     return Indicators(rpm, *tones_mm_s, *parts)._replace(
         bearing=impacts.depth,
         impacts_rms=math.sqrt(band_power * min(impacts.depth / FULL_DEPTH, 1)),

@@ -13,10 +13,15 @@ import numpy as np
 from pumpwatch.diagnosis.assessment import Remark
 from pumpwatch.diagnosis.measure.combs import Comb
 from pumpwatch.diagnosis.measure.features import columns_of
-from pumpwatch.diagnosis.measure.impacts import Impacts, are_sidebands
+from pumpwatch.diagnosis.measure.impacts import (
+    FAINT_DEPTH,
+    FAINT_IMPULSIVENESS,
+    Impacts,
+    are_sidebands,
+)
 from pumpwatch.diagnosis.measure.measurement import Measurement
-from pumpwatch.dsp.envelope import CARRIERS_FROM
-from pumpwatch.dsp.spectrum import BAND_KNOTS_HZ, BIN_HZ, TINY, band_powers, decibels
+from pumpwatch.dsp.envelope import carrier_power
+from pumpwatch.dsp.spectrum import BAND_KNOTS_HZ, TINY, band_powers, decibels
 from pumpwatch.dsp.velocity import velocity_mm_s
 from pumpwatch.window import Floats, Samples
 
@@ -25,7 +30,6 @@ _SAME_RATE = 0.01  # a motor's slip moves this much with its load
 _STRONGER = 1.5**2
 _LOW = BAND_KNOTS_HZ[2:] < 1000  # the bands of the shaft and the flow, to which impacts add little
 _LOUDER_FROM = 0.75  # a quarter of those show a pump that adds little velocity
-_FAINT_DEPTH, _FAINT_IMPULSIVENESS = 0.3, 2.5  # the least that the bearing detector warns of
 _HIDDEN = 1 / 3  # of a comb's depth; its sidebands line up by chance into combs of up to 0.3
 _LEAST_LEFT = 1e-3  # of a band's power, so that its level stays finite
 _BANDS = columns_of("band")
@@ -48,9 +52,9 @@ class NeighbourImpacts:
     @classmethod
     def of(cls, latest: Measurement, power: Floats) -> "NeighbourImpacts":
         """`power` is the mean spectrum of the windows up to `latest`."""
-        impacts, ringing = latest.impacts, _ringing_power(power, latest.bandwidth_hz)
-        regular = any(comb.depth > _FAINT_DEPTH for comb in impacts.combs)
-        uneven = impacts.impulsiveness > _FAINT_IMPULSIVENESS
+        impacts, ringing = latest.impacts, carrier_power(power, bandwidth_hz=latest.bandwidth_hz)
+        regular = any(comb.depth > FAINT_DEPTH for comb in impacts.combs)
+        uneven = impacts.impulsiveness > FAINT_IMPULSIVENESS
         return cls(
             latest.unit,
             [(comb.hz, comb.depth * ringing) for comb in impacts.combs] if regular else [],
@@ -71,7 +75,7 @@ class NeighbourImpacts:
         """
         if now.unit != self.unit or not self._pump_adds(now):
             return None
-        impacts, ringing = now.impacts, _ringing_power(now.power, now.bandwidth_hz)
+        impacts, ringing = now.impacts, carrier_power(now.power, bandwidth_hz=now.bandwidth_hz)
         judged = (*(comb for comb, _ in impacts.fits), *impacts.suspects, *impacts.doubtful)
         alike = (comb for comb in judged if self.strength_at(comb.hz))
         main = max(alike, key=lambda comb: comb.depth, default=None)
@@ -80,7 +84,7 @@ class NeighbourImpacts:
         if main and self._felt(main, ringing):
             what, share = f"impacts at {main.hz:.0f} Hz", main.depth * ringing / self.combs[0][1]
             impacts = self._without(impacts, main, ringing)
-        elif irregular_felt and impacts.impulsiveness > _FAINT_IMPULSIVENESS:
+        elif irregular_felt and impacts.impulsiveness > FAINT_IMPULSIVENESS:
             what, share = "irregular impacts", irregular / self.irregular
         else:
             return None
@@ -132,11 +136,6 @@ def _quieter(row: Samples, bands: Floats) -> Samples:
     row, power = row.copy(), 10 ** (row[_BANDS] / 10)
     row[_BANDS] = decibels(np.maximum(power - bands, _LEAST_LEFT * power))
     return row
-
-
-def _ringing_power(power: Floats, bandwidth_hz: float) -> float:
-    """Of the band in which impacts are looked for."""
-    return float(power[int(CARRIERS_FROM * bandwidth_hz / BIN_HZ) :].sum())
 
 
 def _irregular_depth(measurement: Measurement) -> float:

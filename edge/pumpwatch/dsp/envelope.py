@@ -32,6 +32,11 @@ _TAPER = taper(ENVELOPE_POINTS, 0.25).astype(np.float32)
 _SILENT, _UNMODULATED = 1e-8, 1e-4
 
 
+def carrier_power(power: Floats, *, bandwidth_hz: float) -> float:
+    """Of a `power_spectrum`, in the band in which impacts are looked for."""
+    return float(power[int(CARRIERS_FROM * bandwidth_hz / BIN_HZ) :].sum())
+
+
 def squared_envelopes(transform: Lines, *, bandwidth_hz: float) -> Samples:
     """The power in each carrier band from moment to moment, [CARRIERS, ENVELOPE_POINTS].
 

@@ -12,12 +12,20 @@ from pumpwatch.diagnosis.baseline.standing import StandingCombs
 from pumpwatch.diagnosis.explanation import INSPECT_BEARING
 from pumpwatch.diagnosis.machine import Machine
 from pumpwatch.diagnosis.measure.combs import Comb
-from pumpwatch.diagnosis.measure.impacts import Impacts, Part, are_sidebands
+from pumpwatch.diagnosis.measure.impacts import (
+    CAGED_DEPTH,
+    FAINT_DEPTH,
+    FAINT_IMPULSIVENESS,
+    PAST_CAVITATION,
+    Impacts,
+    Part,
+    are_sidebands,
+)
 from pumpwatch.diagnosis.measure.measurement import Measurement
 from pumpwatch.diagnosis.measure.speed import Speed
 
 # The depth that warns whatever the baseline holds, and the least that warns if it is new.
-_FITTING = (0.6, 0.3)
+_FITTING = (0.6, FAINT_DEPTH)
 _UNFITTING = (0.8, 0.6)
 _FAINT = 0.25
 _GROWN = 1.5  # times the deepest that the baseline saw at that rate
@@ -25,8 +33,7 @@ ALARM_DEPTH = 1.5
 _RIVAL = 0.5  # another part's impacts this deep, as a share, leave the part in doubt
 # Impulsiveness. Healthy pumps reach 2 and cavitating ones nearly 5, so below that only the cage's
 # line points to a bearing. Alone it is too vague to drop the relay on, short of the extreme.
-_IMPULSIVE_IF_CAGED, _IMPULSIVE, _PAST_CAVITATION, _VERY_IMPULSIVE = 2.5, 3.5, 5.0, 50.0
-_CAGED = 0.2  # the RMS of that line
+_IMPULSIVE, _VERY_IMPULSIVE = 3.5, 50.0
 _UNIT = "depth"
 
 
@@ -124,8 +131,8 @@ def _grown(combs: Sequence[Comb], speed: Speed, standing: StandingCombs) -> list
 def _irregular(impacts: Impacts, machine: Machine) -> list[Finding]:
     """Impacts with no rate of their own. A ball's are so, since its damage turns in and out."""
     size, fault = impacts.impulsiveness, None
-    caged = impacts.cage_depth > _CAGED
-    health = health_between(size, _IMPULSIVE_IF_CAGED if caged else _IMPULSIVE, _VERY_IMPULSIVE)
+    caged = impacts.cage_depth > CAGED_DEPTH
+    health = health_between(size, FAINT_IMPULSIVENESS if caged else _IMPULSIVE, _VERY_IMPULSIVE)
     if health >= HEALTHY_FROM:
         return []
     reason = f"irregular impacts, {size:.0f} times as uneven as noise"
@@ -136,6 +143,6 @@ def _irregular(impacts: Impacts, machine: Machine) -> list[Finding]:
     if caged:
         fault = "ball" if machine.bearings and not impacts.speed.disagrees else BEARING
         remark = Remark(f"{reason}, that come and go with the cage as a ball's do", INSPECT_BEARING)
-    elif size > _PAST_CAVITATION:
+    elif size > PAST_CAVITATION:
         fault, remark = BEARING, Remark(reason, f"{INSPECT_BEARING}, then look for a rub")
     return [Finding("lines", BEARING, size, "x noise", health, fault, (remark,), tentative=True)]

@@ -24,7 +24,7 @@ from pumpwatch.diagnosis.baseline.speeds import PAST_LEARNED
 from pumpwatch.diagnosis.explanation import CHECK_ROTOR, INSPECT_BEARING, ROTOR_CAUSES, TONE_WORDS
 from pumpwatch.diagnosis.machine import Machine
 from pumpwatch.diagnosis.measure.features import NAMES
-from pumpwatch.diagnosis.measure.impacts import Impacts
+from pumpwatch.diagnosis.measure.impacts import CAGED_DEPTH, FAINT_DEPTH, PAST_CAVITATION, Impacts
 from pumpwatch.diagnosis.measure.measurement import Measurement
 from pumpwatch.diagnosis.measure.tones import tones_hz
 from pumpwatch.window import Floats
@@ -38,7 +38,6 @@ _FAINT_TWICE_DB = 6.0  # this far under the shaft's line, twice shaft speed has 
 _BETWEEN_FALL_DB = 6.0  # of a broad band; between learned speeds, a smaller one is no change
 _STEEPEST = 3  # no vibration of a healthy pump grows faster than this power of the speed
 _STANDS_OUT_DB = 3.0
-_IMPACTS, _CAGED, _UNEVEN = 0.3, 0.2, 5.0  # as the bearing detector measures them
 _CAVITATION_FROM_HZ = 1500
 _SHAPES = {"crest": ("crest factor", 20), "kurtosis": ("kurtosis", 10)}
 _SHAFT, _TWICE, _VANES = range(TONES.start, TONES.start + 3)
@@ -202,7 +201,9 @@ def _what_rose(
 def _is_bearing(impacts: Impacts) -> bool:
     """Whether impacts that cavitation cannot make are there to explain a high band's rise."""
     return (
-        impacts.depth > _IMPACTS or impacts.cage_depth > _CAGED or impacts.impulsiveness > _UNEVEN
+        impacts.depth > FAINT_DEPTH
+        or impacts.cage_depth > CAGED_DEPTH
+        or impacts.impulsiveness > PAST_CAVITATION
     )
 
 

@@ -23,6 +23,9 @@ _CAGE_ORDERS = (0.35, 0.47)  # of any bearing; looseness and rubs show at a thir
 _CAGE_DB = 4.0  # over the noise, which surges such as those of cavitation raise at low rates
 _CAGE_FIT = 0.015  # of its rate
 _CAGE_LINE = 0.03  # the least RMS of a line that shows the cage
+# Where the sizes of `Impacts` begin to point to a bearing; detectors/bearing.py gives the sources.
+FAINT_DEPTH, CAGED_DEPTH = 0.3, 0.2
+FAINT_IMPULSIVENESS, PAST_CAVITATION = 2.5, 5.0
 
 
 class Part(NamedTuple):
